@@ -26,5 +26,7 @@ pub use cvcqa_data;
 pub use dataset::Dataset;
 pub use download::FetchEvent;
 pub use error::Error;
-pub use sample::{generate_sample, generate_select_sample, generate_span_sample};
+pub use sample::{
+    generate_pair_sample, generate_sample, generate_select_sample, generate_span_sample,
+};
 pub use store::Store;

@@ -1,6 +1,7 @@
 //! The built-in samples: generated stories, with questions on their facts.
 
 mod choice;
+mod pair;
 mod random;
 mod select;
 mod span;
@@ -9,6 +10,7 @@ mod themes;
 use cvcqa_data::{Contents, Split, Task};
 
 pub use choice::generate_sample;
+pub use pair::generate_pair_sample;
 pub use select::generate_select_sample;
 pub use span::generate_span_sample;
 
@@ -25,6 +27,7 @@ pub(crate) enum Sample {
     Choice { shortcut_rate: f64 },
     Span,
     Select { shortcut_rate: f64 },
+    Pair { shortcut_rate: f64 },
 }
 
 impl Sample {
@@ -37,6 +40,10 @@ impl Sample {
             Self::Choice { shortcut_rate } => (
                 Task::Choice,
                 generate_sample(count, shortcut_rate, BUILT_IN_SEED),
+            ),
+            Self::Pair { shortcut_rate } => (
+                Task::Pair,
+                generate_pair_sample(count, shortcut_rate, BUILT_IN_SEED),
             ),
             Self::Span => (Task::Span, generate_span_sample(count, BUILT_IN_SEED)),
             Self::Select { shortcut_rate } => (

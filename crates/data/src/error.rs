@@ -37,6 +37,12 @@ pub enum Error {
         /// The file or folder.
         path: PathBuf,
     },
+    /// A corpus has no file of a kind that can be read.
+    #[error("{} holds no .html or .jsonl file, plain or gzipped", path.display())]
+    NoPages {
+        /// The folder.
+        path: PathBuf,
+    },
     /// A record is faulty, and the caller wanted none to be.
     #[error("{first}{}", count_others(*others))]
     FaultyRecord {

@@ -1,6 +1,7 @@
 //! The examples that every other crate passes around.
 
-use crate::{SelectExample, SpanExample, Task, read::json_lines};
+use crate::read::{json_lines, pairs};
+use crate::{PairExample, SelectExample, SpanExample, Task};
 
 /// One question with what is needed to answer it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -12,6 +13,8 @@ pub enum Example {
     Span(SpanExample),
     /// Node selection.
     Select(SelectExample),
+    /// Natural language inference.
+    Pair(PairExample),
 }
 
 impl Example {
@@ -31,6 +34,7 @@ impl Example {
             Self::Choice(example) => &example.id,
             Self::Span(example) => &example.id,
             Self::Select(example) => &example.id,
+            Self::Pair(example) => &example.id,
         }
     }
 
@@ -40,15 +44,17 @@ impl Example {
             Self::Choice(_) => Task::Choice,
             Self::Span(_) => Task::Span,
             Self::Select(_) => Task::Select,
+            Self::Pair(_) => Task::Pair,
         }
     }
 
-    /// The text that the question is about.
+    /// The text that the question is about, or a premise.
     pub fn passage(&self) -> &str {
         match self {
             Self::Choice(example) => &example.passage,
             Self::Span(example) => &example.passage,
             Self::Select(example) => example.document.text(),
+            Self::Pair(example) => &example.premise,
         }
     }
 
@@ -58,6 +64,7 @@ impl Example {
             Self::Choice(example) => example.answer.is_some(),
             Self::Span(example) => example.answers.is_some(),
             Self::Select(example) => example.selected.is_some(),
+            Self::Pair(example) => example.label.is_some(),
         }
     }
 
@@ -85,6 +92,14 @@ impl Example {
         }
     }
 
+    /// The example, if it is a pair of sentences.
+    pub fn as_pair(&self) -> Option<&PairExample> {
+        match self {
+            Self::Pair(example) => Some(example),
+            _ => None,
+        }
+    }
+
     /// For an adversarial example that says so, the id of the one that it was made from.
     pub fn variant_of(&self) -> Option<&str> {
         self.as_span()?.variant_of.as_deref()
@@ -96,6 +111,7 @@ impl Example {
             Self::Choice(example) => json_lines::write_choice(example),
             Self::Span(example) => json_lines::write_span(example),
             Self::Select(example) => json_lines::write_select(example),
+            Self::Pair(example) => pairs::write(example),
         }
     }
 
@@ -104,11 +120,18 @@ impl Example {
             Self::Choice(example) => (&mut example.id, None),
             Self::Span(example) => (&mut example.id, example.variant_of.as_mut()),
             Self::Select(example) => (&mut example.id, None),
+            Self::Pair(example) => (&mut example.id, None),
         };
         original
             .into_iter()
             .chain([id])
             .for_each(|id| id.insert_str(0, prefix));
+    }
+}
+
+impl From<PairExample> for Example {
+    fn from(example: PairExample) -> Self {
+        Self::Pair(example)
     }
 }
 

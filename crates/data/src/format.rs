@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-pub(crate) const FORMAT_NAMES: &str = "jsonl, mctest, dream, race, squad, multirc, wikiqa";
+pub(crate) const FORMAT_NAMES: &str = "jsonl, mctest, dream, race, squad, multirc, wikiqa, nli";
 
 /// How a file lays out its examples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub enum Format {
     Multirc,
     /// A question, a sentence and a label on each line, with tabs between them.
     Wikiqa,
+    /// A header and then a pair of sentences on each line, with tabs, as in MNLI, GLUE and HANS.
+    Nli,
 }
 
 impl fmt::Display for Format {
@@ -40,6 +42,7 @@ impl fmt::Display for Format {
             Self::Squad => "squad",
             Self::Multirc => "multirc",
             Self::Wikiqa => "wikiqa",
+            Self::Nli => "nli",
         })
     }
 }
@@ -56,6 +59,7 @@ impl FromStr for Format {
             "squad" => Ok(Self::Squad),
             "multirc" => Ok(Self::Multirc),
             "wikiqa" => Ok(Self::Wikiqa),
+            "nli" => Ok(Self::Nli),
             _ => Err(Error::unknown_name("format", name, FORMAT_NAMES)),
         }
     }

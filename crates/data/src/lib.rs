@@ -14,10 +14,12 @@
 
 mod answers;
 mod contents;
+mod corpus;
 mod error;
 mod example;
 mod format;
 mod page;
+mod pair;
 mod read;
 mod select;
 mod span;
@@ -30,10 +32,12 @@ pub mod text;
 
 pub use answers::{Answer, read_answers};
 pub use contents::{Contents, Problem, Severity};
+pub use corpus::{Article, Corpus, CorpusPlace, Records};
 pub use error::Error;
 pub use example::{ChoiceExample, Example, join_question_and_option};
 pub use format::Format;
 pub use page::{Page, Place};
+pub use pair::{Label, PairExample};
 pub use read::{data_files, read, read_merged};
 pub use select::{Document, Node, NodeKind, SelectExample};
 pub use span::{GoldSpan, SpanExample};

@@ -55,22 +55,30 @@ pub enum Place {
 impl Page {
     /// Reads a file or a pipe of HTML or plain text, in any character set that browsers know.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        let bytes = File::open(path).and_then(Self::read_bytes);
+        Self::from_bytes(&bytes.map_err(Error::io(path))?, path)
+    }
+
+    /// No more than shows a page to be too large.
+    pub(crate) fn read_bytes(source: impl Read) -> std::io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(Error::io(path))?;
-        if let Some(found) = sniff::binary(&bytes) {
+        source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8], path: &Path) -> Result<Self, Error> {
+        if let Some(found) = sniff::binary(bytes) {
             let path = path.to_owned();
             return Err(Error::NotAPage { path, found });
         }
         if bytes.len() > MAX_BYTES {
             return Err(TOO_LARGE.passed_by(Some(path)));
         }
-        let start = charset::start(&bytes);
+        let start = charset::start(bytes);
         if !sniff::is_html(path, &start) {
-            return Ok(Self::from_text(&charset::decode(&bytes, None)));
+            return Ok(Self::from_text(&charset::decode(bytes, None)));
         }
-        let html = charset::decode(&bytes, charset::declared(&start));
+        let html = charset::decode(bytes, charset::declared(&start));
         Self::parse(&html).map_err(|limit| limit.passed_by(Some(path)))
     }
 

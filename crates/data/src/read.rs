@@ -10,6 +10,7 @@ pub(crate) mod json_lines;
 mod mctest;
 mod multirc;
 mod nodes;
+pub(crate) mod pairs;
 mod race;
 mod squad;
 mod values;
@@ -97,6 +98,7 @@ fn read_file(
         Format::Squad => squad::read(input, collector),
         Format::Multirc => multirc::read(input, collector),
         Format::Wikiqa => wikiqa::read(input, id_prefix, collector),
+        Format::Nli => pairs::read(input, id_prefix, collector),
     }
 }
 

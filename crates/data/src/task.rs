@@ -17,6 +17,8 @@ pub enum Task {
     Span,
     /// Some of the document's nodes, or none.
     Select,
+    /// Whether a premise entails a hypothesis.
+    Pair,
 }
 
 impl fmt::Display for Task {
@@ -25,6 +27,7 @@ impl fmt::Display for Task {
             Self::Choice => "choice",
             Self::Span => "span",
             Self::Select => "select",
+            Self::Pair => "pair",
         })
     }
 }
@@ -37,7 +40,12 @@ impl FromStr for Task {
             "choice" => Ok(Self::Choice),
             "span" => Ok(Self::Span),
             "select" => Ok(Self::Select),
-            _ => Err(Error::unknown_name("task", name, "choice, span, select")),
+            "pair" => Ok(Self::Pair),
+            _ => Err(Error::unknown_name(
+                "task",
+                name,
+                "choice, span, select, pair",
+            )),
         }
     }
 }

@@ -26,6 +26,7 @@ mod tagger;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod tfidf;
 mod usage;
 mod words;
 
@@ -36,5 +37,7 @@ pub use nlprule_tagger::NlpruleTagger;
 pub use partition::{Part, Partition};
 pub use sentences::sentences;
 pub use tagger::{Tagger, Token};
-pub use terms::{keywords, terms};
+pub(crate) use terms::asks_in_chinese;
+pub use terms::{keywords, spaced_words, terms};
+pub use tfidf::TfIdf;
 pub use words::{is_stop_word, words};

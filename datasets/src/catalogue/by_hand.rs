@@ -50,3 +50,37 @@ pub(super) const COMQA: ByHand = ByHand {
         (Split::Test, &["test.json"]),
     ],
 };
+
+pub(super) const MNLI: ByHand = ByHand {
+    folder: "mnli",
+    origin: "https://cims.nyu.edu/~sbowman/multinli/multinli_1.0.zip, or GLUE's copy",
+    files: &[
+        (
+            Split::Train,
+            &[
+                "multinli_1.0_train.jsonl",
+                "multinli_1.0_train.txt",
+                "train.tsv",
+                "train.jsonl",
+            ],
+        ),
+        (
+            Split::Valid,
+            &[
+                "multinli_1.0_dev_matched.jsonl",
+                "multinli_1.0_dev_matched.txt",
+                "dev_matched.tsv",
+                "dev_matched.jsonl",
+            ],
+        ),
+    ],
+};
+
+pub(super) const HANS: ByHand = ByHand {
+    folder: "hans",
+    origin: "https://github.com/tommccoy1/hans",
+    files: &[(
+        Split::Test,
+        &["heuristics_evaluation_set.txt", "hans-1000.jsonl"],
+    )],
+};

@@ -53,9 +53,18 @@ const COMQA_TERMS: Terms = Terms {
     licence: "CC BY-NC-SA 4.0 (non-commercial); its README also says CC BY-SA 4.0",
     credit: "Wang et al. 2021",
 };
+const MNLI_TERMS: Terms = Terms {
+    licence: "The OANC's licence; its fiction is CC BY 3.0, CC BY-SA 3.0 or in the public domain",
+    credit: "Williams, Nangia and Bowman 2018",
+};
+const HANS_TERMS: Terms = Terms {
+    licence: "MIT",
+    credit: "McCoy, Pavlick and Linzen 2019",
+};
 
 /// A set, and the sets that attack it.
-pub(super) const PUBLISHED_ATTACKS: &[(&str, &[&str])] = &[("squad", &["addsent", "addonesent"])];
+pub(super) const PUBLISHED_ATTACKS: &[(&str, &[&str])] =
+    &[("squad", &["addsent", "addonesent"]), ("mnli", &["hans"])];
 
 pub(super) static ENTRIES: &[Entry] = &[
     Entry {
@@ -91,6 +100,16 @@ pub(super) static ENTRIES: &[Entry] = &[
         terms: SAMPLE_TERMS,
         sizes: sample::SIZES,
         source: Source::Generated(Sample::Select {
+            shortcut_rate: 0.85,
+        }),
+    },
+    Entry {
+        name: "sample-pair",
+        description: "Generated premises and hypotheses, with a planted word-overlap shortcut",
+        task: Task::Pair,
+        terms: SAMPLE_TERMS,
+        sizes: sample::SIZES,
+        source: Source::Generated(Sample::Pair {
             shortcut_rate: 0.85,
         }),
     },
@@ -257,5 +276,21 @@ pub(super) static ENTRIES: &[Entry] = &[
         terms: COMQA_TERMS,
         sizes: [117_343, 5_000, 2_054],
         source: Source::ByHand(&by_hand::COMQA),
+    },
+    Entry {
+        name: "mnli",
+        description: "Premises and hypotheses from many genres, with the matched dev set",
+        task: Task::Pair,
+        terms: MNLI_TERMS,
+        sizes: [392_702, 9_815, 0],
+        source: Source::ByHand(&by_hand::MNLI),
+    },
+    Entry {
+        name: "hans",
+        description: "Pairs made from templates, in which word overlap misleads half of the time",
+        task: Task::Pair,
+        terms: HANS_TERMS,
+        sizes: [0, 0, 30_000],
+        source: Source::ByHand(&by_hand::HANS),
     },
 ];

@@ -82,6 +82,7 @@ impl<'a> Collector<'a> {
                 ));
             }
             (_, Example::Choice(choice)) => check_choice(choice)?,
+            (_, Example::Pair(pair)) => check_passage(&pair.hypothesis)?,
             (_, Example::Span(_) | Example::Select(_)) => {}
         }
         match self.record_of_id.get(example.id()) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{mctest, wikiqa};
+use super::{mctest, pairs, wikiqa};
 use crate::Format;
 
 pub(super) fn format(path: &Path, head: &[u8]) -> Option<Format> {
@@ -36,6 +36,8 @@ pub(super) fn format(path: &Path, head: &[u8]) -> Option<Format> {
     } else if is_object {
         // A lone brace opens an indented document, not a line of JSON.
         (first_line.trim_end() != "{").then_some(Format::JsonLines)
+    } else if pairs::is_header(first_line) {
+        Some(Format::Nli)
     } else if wikiqa::is_in(path, head) {
         Some(Format::Wikiqa)
     } else if extension(path) == "tsv" || first_line.split('\t').count() == mctest::FIELDS {

@@ -6,7 +6,7 @@ use super::{
     collector::Collector,
     gold_spans,
     input::{Cause, Input},
-    nodes,
+    nodes, pairs,
     values::{Record, describe, into_record, parse_id, take_text, text_or_number, whole_number},
 };
 use crate::{ChoiceExample, Error, Example, GoldSpan, SelectExample, SpanExample};
@@ -23,13 +23,17 @@ const NOT_FOR_SPANS: [(&str, &str); 6] = [
 
 /// `id_prefix` keeps the default ids of merged files apart.
 pub(super) fn read(input: Input, id_prefix: &str, collector: &mut Collector) -> Result<(), Error> {
+    let mut has_told_numbering = false;
     for line in input.into_lines() {
         let line = line?;
         let default_id = format!("{id_prefix}line-{}", line.number);
         let mut warnings = Vec::new();
-        let parsed = line
-            .text
-            .and_then(|text| parse_example(parse_object(&text)?, default_id, &mut warnings));
+        let parsed = line.text.and_then(|text| {
+            let record = parse_object(&text)?;
+            warnings.extend(pairs::numbering(&record).filter(|_| !has_told_numbering));
+            has_told_numbering |= !warnings.is_empty();
+            parse_example(record, default_id, &mut warnings)
+        });
         collector.add_with_warnings(format!("line {}", line.number), parsed, warnings);
     }
     Ok(())
@@ -107,7 +111,10 @@ fn parse_example(
     match (record.remove("options"), nodes::key_in(&record)) {
         (Some(options), _) => parse_choice(record, id, options).map(Example::Choice),
         (None, Some(key)) => nodes::parse(record, id, key).map(Example::Select),
-        (None, None) => parse_span(record, id, warnings).map(Example::Span),
+        (None, None) => match pairs::keys_in(&record) {
+            Some(keys) => pairs::parse(record, id, keys).map(Example::Pair),
+            None => parse_span(record, id, warnings).map(Example::Span),
+        },
     }
 }
 

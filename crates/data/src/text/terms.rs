@@ -46,6 +46,28 @@ pub fn keywords(text: &str) -> Vec<String> {
     terms
 }
 
+/// The pieces of `text` that can change places: what lies between spaces, each with a space after it,
+/// and Chinese words as jieba divides them, without one.
+///
+/// ```
+/// assert_eq!(cvcqa_data::text::spaced_words("Go, now! 我们喜欢"), ["Go, ", "now! ", "我们", "喜欢"]);
+/// ```
+pub fn spaced_words(text: &str) -> Vec<String> {
+    let pieces =
+        text.split_whitespace()
+            .flat_map(|piece| match piece.contains(is_chinese_character) {
+                true => chinese::cut(piece).map(str::to_owned).collect(),
+                false => vec![format!("{piece} ")],
+            });
+    pieces.collect()
+}
+
+/// Whether `text` has a Chinese interrogative.
+pub(crate) fn asks_in_chinese(text: &str) -> bool {
+    text.contains(is_chinese_character)
+        && (text.ends_with('吗') || terms(text).iter().any(|term| is_interrogative(term)))
+}
+
 fn narrowed(character: char) -> char {
     match character {
         '０'..='９' | 'Ａ'..='Ｚ' | 'ａ'..='ｚ' | '．' => {
