@@ -10,13 +10,6 @@ use crate::BranchLogits;
 
 const HIDDEN_UNITS: usize = 100;
 const LIKELIEST_SLOTS: usize = 8;
-/// The weights of one shortcut's network, in the order in which they are applied.
-const WEIGHTS: [&str; 4] = [
-    "hidden.weight",
-    "hidden.bias",
-    "output.weight",
-    "output.bias",
-];
 
 /// Which probabilities the adaptor reads, beside the two branches' Jensen-Shannon divergence.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,14 +31,76 @@ impl AdaptorInput {
             Self::Positional(slots) => slots,
         }
     }
+}
 
-    fn shapes(self) -> [[usize; 2]; 4] {
-        [
-            [HIDDEN_UNITS, 2 * self.slots() + 1],
-            [1, HIDDEN_UNITS],
-            [1, HIDDEN_UNITS],
-            [1, 1],
+/// Where `c` comes from: the paper's network, or an ablation of its Tables 5 and 10.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AdaptorKind {
+    /// A network on both branches' probabilities and their Jensen-Shannon divergence.
+    #[default]
+    Full,
+    /// The same for every row.
+    Constant,
+    /// That divergence itself.
+    Js,
+    /// Half the squared distance between the two branches' probabilities.
+    Euclidean,
+    /// A network on the probabilities alone.
+    NoDistance,
+    /// A network on the divergence alone.
+    NoProbabilities,
+    /// A network on both branches' [`BranchLogits::features`].
+    Features,
+}
+
+/// All that decides an adaptor's weights' names and shapes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct AdaptorForm {
+    kind: AdaptorKind,
+    input: AdaptorInput,
+    feature_width: usize,
+}
+
+impl AdaptorForm {
+    /// `feature_width` is the encoder's width, which only [`AdaptorKind::Features`] reads.
+    pub fn new(kind: AdaptorKind, input: AdaptorInput, feature_width: usize) -> Self {
+        Self {
+            kind,
+            input,
+            feature_width,
+        }
+    }
+
+    /// Whether it has a network to fit.
+    pub fn is_learned(self) -> bool {
+        self.weights().len() > 1
+    }
+
+    /// One shortcut's weights, in the order in which they are applied.
+    fn weights(self) -> Vec<(&'static str, [usize; 2])> {
+        let inputs = match self.kind {
+            AdaptorKind::Constant => return vec![("c", [1, 1])],
+            AdaptorKind::Js | AdaptorKind::Euclidean => return Vec::new(),
+            AdaptorKind::Full => 2 * self.input.slots() + 1,
+            AdaptorKind::NoDistance => 2 * self.input.slots(),
+            AdaptorKind::NoProbabilities => 1,
+            AdaptorKind::Features => 2 * self.feature_width,
+        };
+        vec![
+            ("hidden.weight", [HIDDEN_UNITS, inputs]),
+            ("hidden.bias", [1, HIDDEN_UNITS]),
+            ("output.weight", [1, HIDDEN_UNITS]),
+            ("output.bias", [1, 1]),
         ]
+    }
+}
+
+/// The paper's network on this input.
+impl From<AdaptorInput> for AdaptorForm {
+    fn from(input: AdaptorInput) -> Self {
+        Self::new(AdaptorKind::Full, input, 0)
     }
 }
 
@@ -71,72 +126,81 @@ pub enum AdaptorError {
 /// It is trained with the branches frozen, by the cross-entropy of [`BranchLogits::mv`].
 #[derive(Debug, Clone)]
 pub struct Adaptor {
-    input: AdaptorInput,
-    networks: Vec<[Tensor<2>; 4]>,
+    form: AdaptorForm,
+    networks: Vec<Vec<Tensor<2>>>,
 }
 
 impl Adaptor {
-    /// An untrained adaptor, initialised as PyTorch does linear layers.
-    pub fn random(input: AdaptorInput, shortcuts: usize, seed: u64, device: &Device) -> Self {
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let shapes = input.shapes();
-        let network = |_| {
-            std::array::from_fn(|index| {
-                let (shape, fan_in) = (shapes[index], shapes[index / 2 * 2][1]);
-                let bound = (fan_in as f32).sqrt().recip();
-                let values = (0..shape[0] * shape[1]).map(|_| random.random_range(-bound..bound));
-                Tensor::from_data(TensorData::new(values.collect::<Vec<_>>(), shape), device)
-            })
+    /// An untrained adaptor, initialised as PyTorch does linear layers. A constant one gives 1/2.
+    pub fn random(
+        form: impl Into<AdaptorForm>,
+        shortcuts: usize,
+        seed: u64,
+        device: &Device,
+    ) -> Self {
+        let (form, mut random) = (form.into(), ChaCha8Rng::seed_from_u64(seed));
+        let shapes = form.weights();
+        let mut weight = |index: usize| {
+            let (shape, fan_in) = (shapes[index].1, shapes[index / 2 * 2].1[1]);
+            let bound = (fan_in as f32).sqrt().recip();
+            let values = (0..shape[0] * shape[1]).map(|_| match form.kind {
+                AdaptorKind::Constant => 0.5,
+                _ => random.random_range(-bound..bound),
+            });
+            Tensor::from_data(TensorData::new(values.collect::<Vec<_>>(), shape), device)
         };
+        let networks = (0..shortcuts).map(|_| (0..shapes.len()).map(&mut weight).collect());
         Self {
-            input,
-            networks: (0..shortcuts).map(network).collect(),
+            form,
+            networks: networks.collect(),
         }
     }
 
     /// Shifts the output so that `c`, which is near 1/2 in an untrained adaptor, is near this value
-    /// between 0 and 1.
+    /// between 0 and 1. A constant becomes this value, and a distance stays as it is.
     ///
     /// The start matters, since a brief fit moves `c` little. In a row where no robust probability
     /// exceeds `c`, CVC-MV favours whatever the shortcut likes least.
     pub fn starting_at(mut self, c: f32) -> Self {
-        for [.., output_bias] in &mut self.networks {
-            *output_bias = output_bias.clone() + (c / (1.0 - c)).ln();
+        for last in self.networks.iter_mut().filter_map(|own| own.last_mut()) {
+            *last = match self.form.kind {
+                AdaptorKind::Constant => last.full_like(c),
+                _ => last.clone() + (c / (1.0 - c)).ln(),
+            };
         }
         self
     }
 
     /// The adaptor whose weights `find` gives, flat, by the names of [`Self::weights`].
     pub fn from_weights(
-        input: AdaptorInput,
+        form: impl Into<AdaptorForm>,
         shortcuts: usize,
         find: impl Fn(&str) -> Option<Tensor<1>>,
     ) -> Result<Self, AdaptorError> {
+        let form = form.into();
         let network = |shortcut| {
-            let [a, b, c, d] = std::array::from_fn(|index| {
-                let (name, shape) = (weight_name(shortcut, index), input.shapes()[index]);
+            let weight = |(name, shape): (_, [usize; 2])| {
+                let name = weight_name(shortcut, name);
                 let weight = find(&name).filter(|weight| weight.dims() == [shape[0] * shape[1]]);
                 Ok(weight.ok_or(AdaptorError::Weight(name))?.reshape(shape))
-            });
-            Ok([a?, b?, c?, d?])
+            };
+            form.weights().into_iter().map(weight).collect()
         };
-        Ok(Self {
-            input,
-            networks: (0..shortcuts)
-                .map(network)
-                .collect::<Result<_, AdaptorError>>()?,
-        })
+        let networks = (0..shortcuts)
+            .map(network)
+            .collect::<Result<_, AdaptorError>>()?;
+        Ok(Self { form, networks })
     }
 
     /// Each weight with its name.
     pub fn weights(&self) -> impl Iterator<Item = (String, Tensor<2>)> {
-        self.networks
-            .iter()
-            .enumerate()
-            .flat_map(|(shortcut, network)| {
-                (0..WEIGHTS.len())
-                    .map(move |index| (weight_name(shortcut, index), network[index].clone()))
-            })
+        let networks = self.networks.iter().enumerate();
+        networks.flat_map(|(shortcut, network)| {
+            let names = self.form.weights().into_iter();
+            names
+                .map(move |(name, _)| weight_name(shortcut, name))
+                .zip(network.iter().cloned())
+        })
     }
 
     /// Each shortcut's `c`, `[rows, 1]`.
@@ -147,8 +211,34 @@ impl Adaptor {
             "each shortcut has its network"
         );
         let robust = logits.iv();
-        let ([rows, found], known) = (robust.dims(), self.input.slots());
-        let order = match self.input {
+        let c = |(index, shortcut): (usize, Tensor<2>)| {
+            let weight = |place: usize| self.networks[index][place].clone();
+            let distance = || jensen_shannon(robust.clone(), shortcut.clone());
+            let input = match self.form.kind {
+                AdaptorKind::Constant => return Ok(weight(0).repeat_dim(0, robust.dims()[0])),
+                AdaptorKind::Js => return Ok(distance()),
+                AdaptorKind::Euclidean => {
+                    return Ok((robust.clone() - shortcut).square().sum_dim(1) / 2.0);
+                }
+                AdaptorKind::Full => vec![self.read(&robust, &shortcut)?, distance()],
+                AdaptorKind::NoDistance => vec![self.read(&robust, &shortcut)?],
+                AdaptorKind::NoProbabilities => vec![distance()],
+                AdaptorKind::Features => [0, index + 1]
+                    .map(|branch| logits.features[branch].clone())
+                    .into(),
+            };
+            let hidden = (Tensor::cat(input, 1).matmul(weight(0).transpose()) + weight(1)).tanh();
+            Ok(activation::sigmoid(
+                hidden.matmul(weight(2).transpose()) + weight(3),
+            ))
+        };
+        logits.shortcut_probabilities().enumerate().map(c).collect()
+    }
+
+    /// Both branches' probabilities, `[rows, 2 * the slots that it reads]`.
+    fn read(&self, robust: &Tensor<2>, shortcut: &Tensor<2>) -> Result<Tensor<2>, AdaptorError> {
+        let ([rows, found], known) = (robust.dims(), self.form.input.slots());
+        let order = match self.form.input {
             AdaptorInput::Sorted => Some(robust.clone().argsort_descending(1).narrow(
                 1,
                 0,
@@ -166,24 +256,15 @@ impl Adaptor {
             let zeros = Tensor::zeros([rows, known], &probabilities.device());
             Tensor::cat(vec![probabilities, zeros], 1).narrow(1, 0, known)
         };
-
-        let each = logits
-            .shortcut_probabilities()
-            .zip(self.networks.iter().cloned());
-        let c = each.map(
-            |(shortcut, [hidden_weight, hidden_bias, output_weight, output_bias])| {
-                let distance = jensen_shannon(robust.clone(), shortcut.clone());
-                let input = Tensor::cat(vec![read(robust.clone()), read(shortcut), distance], 1);
-                let hidden = (input.matmul(hidden_weight.transpose()) + hidden_bias).tanh();
-                activation::sigmoid(hidden.matmul(output_weight.transpose()) + output_bias)
-            },
-        );
-        Ok(c.collect())
+        Ok(Tensor::cat(
+            vec![read(robust.clone()), read(shortcut.clone())],
+            1,
+        ))
     }
 }
 
-fn weight_name(shortcut: usize, index: usize) -> String {
-    format!("adaptors.{shortcut}.{}", WEIGHTS[index])
+fn weight_name(shortcut: usize, name: &str) -> String {
+    format!("adaptors.{shortcut}.{name}")
 }
 
 /// In nats, `[rows, 1]`: the entropy of the mean less the mean of the entropies.

@@ -14,6 +14,9 @@ pub struct BranchLogits {
     pub robust: Tensor<2>,
     /// From the branches that see a view with some variables muted.
     pub shortcuts: Vec<Tensor<2>>,
+    /// Where they are needed, a summary of each branch's top layer for each row, `[rows, width]`:
+    /// the robust branch's, then the shortcuts'.
+    pub features: Vec<Tensor<2>>,
 }
 
 impl BranchLogits {
@@ -23,6 +26,7 @@ impl BranchLogits {
             slots,
             robust,
             shortcuts,
+            features: Vec::new(),
         }
     }
 
@@ -49,6 +53,12 @@ impl BranchLogits {
                 .reduce(Tensor::add)
                 .expect("CVC-MV needs a shortcut"),
         )
+    }
+
+    /// The cross-entropy of the robust branch's probabilities times others, `[rows]`.
+    pub(crate) fn product_loss(&self, log_others: Tensor<2>, gold: &[usize]) -> Tensor<1> {
+        self.slots
+            .cross_entropy(self.robust.clone() + log_others, gold)
     }
 
     pub(crate) fn shortcut_probabilities(&self) -> impl Iterator<Item = Tensor<2>> {

@@ -1,5 +1,5 @@
 //! The losses and inferences of "Counterfactual Variable Control for Robust and Interpretable
-//! Question Answering", for any model and any task.
+//! Question Answering", for any model and any task, and the losses that it is compared with.
 //!
 //! A task is scores over masked slots: logits are `[rows, slots]`, and [`Slots`] says which slots
 //! of each row are real. For multiple choice, a row is a question and a slot an option.
@@ -21,15 +21,22 @@
 //!
 //! # Panics
 //!
-//! As with burn's own operations, shapes that do not fit each other are a panic.
+//! As with burn's own operations, shapes that do not fit each other are a panic. So is a
+//! [`LossInput`] that lacks what its [`Loss`] needs.
 
 mod adaptor;
 mod inference;
+mod infomax;
 mod loss;
+mod objective;
+mod rivals;
 mod slots;
 
-pub use adaptor::{Adaptor, AdaptorError, AdaptorInput};
+pub use adaptor::{Adaptor, AdaptorError, AdaptorForm, AdaptorInput, AdaptorKind};
 pub use burn;
 pub use inference::BranchLogits;
+pub use infomax::QaInfomax;
 pub use loss::{CvcLoss, Fusion, LossKind};
+pub use objective::{Loss, LossInput, Needs, SlotStates};
+pub use rivals::{BiasProduct, ConfidenceRegularization, LearnedMixin, Reweight};
 pub use slots::Slots;

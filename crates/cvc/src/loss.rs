@@ -55,30 +55,28 @@ impl CvcLoss {
             slots,
             robust,
             shortcuts,
+            ..
         } = logits;
         let cross_entropy = |logits| slots.cross_entropy(logits, gold);
         if shortcuts.is_empty() {
             return cross_entropy(robust.clone());
         }
-        let fused_loss = |log_product: Tensor<2>| match self.fusion {
-            Fusion::Log => cross_entropy(log_product),
-            Fusion::Literal => cross_entropy(log_product.exp()),
-        };
-
         // Products stay logarithms, so that a shortcut that is sure and wrong gives no infinity.
-        let log_robust = slots.log_probabilities(robust.clone());
+        let fused_loss = |log_shortcut: Tensor<2>| match self.fusion {
+            Fusion::Log => logits.product_loss(log_shortcut, gold),
+            Fusion::Literal => {
+                cross_entropy((slots.log_probabilities(robust.clone()) + log_shortcut).exp())
+            }
+        };
         let log_shortcuts = shortcuts
             .iter()
             .map(|logits| slots.log_probabilities(logits.clone().detach()));
         // [rows, shortcuts]
         let own = Tensor::stack::<2>(shortcuts.iter().cloned().map(cross_entropy).collect(), 1);
         let fused = match self.kind {
-            LossKind::Le => {
-                fused_loss(log_robust + log_sum_exp(log_shortcuts.collect())).unsqueeze_dim(1)
-            }
+            LossKind::Le => fused_loss(log_sum_exp(log_shortcuts.collect())).unsqueeze_dim(1),
             LossKind::Le1 | LossKind::Le2 => {
-                let each =
-                    log_shortcuts.map(|log_shortcut| fused_loss(log_robust.clone() + log_shortcut));
+                let each = log_shortcuts.map(fused_loss);
                 let each = Tensor::stack::<2>(each.collect(), 1);
                 match self.kind {
                     LossKind::Le2 => each * activation::softmax(own.clone().detach(), 1),

@@ -57,13 +57,18 @@ impl Slots {
         scores.mask_fill(self.masked.clone(), MASKED)
     }
 
+    /// Makes masked slots 0, for sums over a row.
+    pub fn zero_masked(&self, values: Tensor<2>) -> Tensor<2> {
+        values.mask_fill(self.masked.clone(), 0.0)
+    }
+
     /// Softmax over the live slots; masked ones get 0.
     pub fn probabilities(&self, logits: Tensor<2>) -> Tensor<2> {
         activation::softmax(self.mask(logits), 1)
     }
 
     /// The logarithm of [`Self::probabilities`], finite everywhere.
-    pub(crate) fn log_probabilities(&self, logits: Tensor<2>) -> Tensor<2> {
+    pub fn log_probabilities(&self, logits: Tensor<2>) -> Tensor<2> {
         activation::log_softmax(self.mask(logits), 1)
     }
 
