@@ -33,12 +33,14 @@ mod dropout;
 mod graph;
 mod packing;
 pub mod plain;
+mod recurrence;
 
 pub use adamw::{AdamW, Moments};
 pub use burn;
 pub use dropout::Dropout;
 pub use graph::{Edges, Graph};
 pub use packing::{AttentionLayout, Packing};
+pub use recurrence::Recurrence;
 
 use burn::prelude::*;
 
@@ -149,6 +151,17 @@ pub fn propagate(input: Tensor<2>, graph: &Graph) -> Tensor<2> {
         return plain::propagate(input, graph);
     }
     cpu::apply(graph.clone(), [input])
+}
+
+/// One direction of an LSTM layer, from zero states, as PyTorch defines it: `[rows, width]`.
+///
+/// `gates` is the input's share of the input, forget, candidate and output gates, biases included,
+/// `[rows, 4 * width]`. `weight` gives the previous state's share, and is `[4 * width, width]`.
+pub fn lstm(gates: Tensor<2>, weight: Tensor<2>, order: &Recurrence) -> Tensor<2> {
+    if !cpu::handles(&gates) {
+        return plain::lstm(gates, weight, order);
+    }
+    cpu::apply(order.clone(), [gates, weight])
 }
 
 /// The sum of the squares of all the tensors' elements, for clipping by global norm.

@@ -10,7 +10,7 @@ use burn::tensor::{DType, IndexingUpdateOp, activation};
 
 use crate::dropout::{COLUMN_STEP, COLUMNS_PER_HEAD, DRAW_BITS, ROUNDS};
 use crate::graph::{DocumentSum, Vertex};
-use crate::{AdamW, Affine, AttentionLayout, Dropout, Graph, Moments, Packing};
+use crate::{AdamW, Affine, AttentionLayout, Dropout, Graph, Moments, Packing, Recurrence};
 
 /// Added to the score of a padded key. Finite, so that no softmax can give NaN.
 const MASKED: f32 = -1e30;
@@ -149,6 +149,27 @@ pub fn propagate(input: Tensor<2>, graph: &Graph) -> Tensor<2> {
         + lookup(by_sentence, &sentence_of_row) * column(&|vertex| vertex.reads_sentence.into())
         + lookup(by_document, &read) * column(&|vertex| vertex.reads.is_some().into());
     (neighbours * scale).cast(dtype)
+}
+
+/// The twin of [`crate::lstm`]. It takes a dozen operations for each step.
+pub fn lstm(gates: Tensor<2>, weight: Tensor<2>, order: &Recurrence) -> Tensor<2> {
+    let shape = [order.steps[0].len(), weight.dims()[1]];
+    let mut cell = Tensor::<2>::zeros(shape, (&gates.device(), gates.dtype()));
+    let (weight, mut states) = (weight.cast(gates.dtype()).transpose(), vec![cell.clone()]);
+    for step in order.steps.iter() {
+        let state = states[states.len() - 1].clone().narrow(0, 0, step.len());
+        let all = lookup(gates.clone(), step) + state.matmul(weight.clone());
+        let [input, forget, candidate, output] =
+            [0, 1, 2, 3].map(|gate| all.clone().narrow(1, gate * shape[1], shape[1]));
+        cell = activation::sigmoid(forget) * cell.narrow(0, 0, step.len())
+            + activation::sigmoid(input) * candidate.tanh();
+        states.push(activation::sigmoid(output) * cell.clone().tanh());
+    }
+    let mut places = vec![0; gates.dims()[0]];
+    (0..)
+        .zip(order.steps.concat())
+        .for_each(|(place, row)| places[row as usize] = place);
+    lookup(Tensor::cat(states.split_off(1), 0), &places)
 }
 
 /// The twin of [`crate::sum_of_squares`].

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cvcqa_kernels::burn::prelude::*;
 use cvcqa_kernels::{
-    self as fused, AdamW, Affine, AttentionLayout, Dropout, Moments, Packing, plain,
+    self as fused, AdamW, Affine, AttentionLayout, Dropout, Moments, Packing, Recurrence, plain,
 };
 use proptest::prelude::*;
 
@@ -103,6 +103,15 @@ proptest! {
     fn linear(rows in 1..420usize, inputs in 1..420usize, outputs in 1..420usize) {
         assert_twins!([[rows, inputs], [outputs, inputs], [1, outputs]], |ops, [x, w, b]| {
             ops::linear(x, Affine::new(w, vector(b)))
+        });
+    }
+
+    #[test]
+    fn lstm(lengths in prop::collection::vec(1..12usize, 1..9), width in 1..20usize, forwards: bool) {
+        let packing = Packing::from_lengths(lengths);
+        let order = [Recurrence::backwards, Recurrence::forwards][usize::from(forwards)](&packing);
+        assert_twins!([[packing.rows(), 4 * width], [4 * width, width]], |ops, [gates, weight]| {
+            ops::lstm(gates, weight * 0.3, &order)
         });
     }
 

@@ -8,17 +8,17 @@ use burn::prelude::*;
 
 use crate::config::read_json;
 use crate::family::usual_name;
-use crate::head::TrainedHead;
+use crate::head::TrainedHeads;
 use crate::hub::{Download, Files};
 use crate::source::{Initialiser, Source};
 use crate::tensor_file::TensorFile;
 use crate::vocabulary::{self, SPECIAL_TOKENS};
-use crate::{Bert, BertConfig, Error, Family, Head, Parameter, Tokenizer};
+use crate::{Bert, BertConfig, Branching, Error, Family, Head, HgnnConfig, Parameter, Tokenizer};
 
-const CONFIG: &str = "config.json";
-const WEIGHTS: &str = "model.safetensors";
-const TOKENIZER: &str = "tokenizer.json";
-const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const WEIGHTS: &str = "model.safetensors";
+pub(crate) const TOKENIZER: &str = "tokenizer.json";
+pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 const VOCABULARY: &str = "vocab.txt";
 const BYTE_PAIRS: &str = "vocab.json";
 const MERGES: &str = "merges.txt";
@@ -33,8 +33,7 @@ pub struct Backbone {
     weights: PathBuf,
     /// What the file calls each weight.
     stored_names: HashMap<String, String>,
-    /// Or why it has none.
-    head: Result<TrainedHead, String>,
+    heads: TrainedHeads,
 }
 
 impl Backbone {
@@ -63,14 +62,14 @@ impl Backbone {
             .into_iter()
             .map(|stored| (usual_name(&stored), stored))
             .collect();
-        let head = TrainedHead::find(&config_file, |name| file.rows(stored_names.get(name)?))?;
+        let heads = TrainedHeads::find(&config_file, |name| file.rows(stored_names.get(name)?))?;
         Ok(Self {
             name: name.into(),
             config,
             tokenizer,
             weights,
             stored_names,
-            head,
+            heads,
         })
     }
 
@@ -131,45 +130,85 @@ impl Backbone {
     ///
     /// A sequence classifier counts if it has one output, or one that is labelled entailment.
     pub fn head(&self) -> Result<Head, Error> {
-        match &self.head {
-            Ok(trained) => Ok(trained.head),
-            Err(cause) => Err(Error::Unavailable {
-                name: self.name.clone(),
-                cause: cause.clone(),
-            }),
+        match self.heads.has_span {
+            true => Ok(Head::Span),
+            false => self.classifier_as(Head::Sequence).map(|()| Head::Sequence),
         }
     }
 
-    /// The `weight` or `bias` of its own head, if that is of this kind.
-    pub(crate) fn head_parameter(
+    /// Whether its classifier can serve as [`Head::Sequence`] or [`Head::Labels`], or else why not.
+    /// Labels are matched by name.
+    pub fn classifier_as(&self, head: Head) -> Result<(), Error> {
+        self.heads
+            .outputs_for(head)
+            .map(drop)
+            .map_err(|cause| self.unavailable(cause))
+    }
+
+    /// Names its classifier's outputs, in order, in place of those of its `config.json`.
+    pub fn with_labels(mut self, labels: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let (own, given) = (self.heads.labels.len(), labels.len());
+        if own != given {
+            return Err(self.unavailable(format!("it has {own} labels, and {given} were named")));
+        }
+        self.heads.labels = labels.iter().map(|label| label.as_ref().into()).collect();
+        Ok(self)
+    }
+
+    /// The graph layers that it was pre-trained with. They and its head for nodes carry over to a
+    /// model whose layers are [alike](HgnnConfig::has_layers_of).
+    pub fn graph(&self) -> Option<HgnnConfig> {
+        self.heads.graph
+    }
+
+    /// The weight of this name for a model of this branching; `None` if it must be new.
+    pub(crate) fn parameter(
         &self,
-        head: Head,
-        part: &str,
+        name: &str,
         shape: &[usize],
+        branching: Branching,
         source: &mut Source,
     ) -> Result<Option<Parameter>, Error> {
-        let Some(trained) = self
-            .head
-            .as_ref()
-            .ok()
-            .filter(|trained| trained.head == head)
-        else {
+        let has_graph = self
+            .graph()
+            .is_some_and(|own| own.has_layers_of(&branching.graph));
+        let is_carried = match name.split('.').collect::<Vec<_>>()[..] {
+            ["classifier", ..] => return self.classifier(name, shape, branching.head, source),
+            ["hgnn", "graph" | "classifier" | "question", ..] if !has_graph => false,
+            ["hgnn" | "cls" | "qa_outputs", ..] => self.stored_names.contains_key(name),
+            _ => true,
+        };
+        is_carried
+            .then(|| source.parameter(name, shape))
+            .transpose()
+    }
+
+    fn classifier(
+        &self,
+        name: &str,
+        shape: &[usize],
+        head: Head,
+        source: &mut Source,
+    ) -> Result<Option<Parameter>, Error> {
+        let Ok(outputs) = self.heads.outputs_for(head) else {
             return Ok(None);
         };
-        if head == Head::Span {
-            return source
-                .parameter(&format!("qa_outputs.{part}"), shape)
-                .map(Some);
-        }
-        let ((output, outputs), width) = (trained.output, shape[1..].iter().product::<usize>());
-        let all = source.parameter(
-            &format!("classifier.{part}"),
-            &[&[outputs], &shape[1..]].concat(),
-        )?;
+        let width = shape[1..].iter().product::<usize>();
+        let all = source.parameter(name, &[&[self.heads.labels.len()], &shape[1..]].concat())?;
+        let rows = outputs
+            .iter()
+            .map(|output| all.values.clone().narrow(0, output * width, width));
         Ok(Some(Parameter {
             shape: shape.to_vec(),
-            values: all.values.narrow(0, output * width, width),
+            values: Tensor::cat(rows.collect(), 0),
         }))
+    }
+
+    fn unavailable(&self, cause: String) -> Error {
+        Error::Unavailable {
+            name: self.name.clone(),
+            cause,
+        }
     }
 
     /// Loads the encoder as it is.

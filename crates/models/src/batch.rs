@@ -15,9 +15,16 @@ pub struct Sequence {
     /// Empty, unless it is a window of a document.
     #[serde(skip)]
     pub(crate) roles: Vec<Role>,
+    #[serde(skip)]
+    pub(crate) second_start: usize,
 }
 
 impl Sequence {
+    /// Puts another token in one place, as masking does. Panics if there is no such place.
+    pub fn replace(&mut self, place: usize, id: u32) {
+        self.ids[place] = id;
+    }
+
     /// Each token's place in the vocabulary.
     pub fn ids(&self) -> &[u32] {
         &self.ids
@@ -38,6 +45,8 @@ pub struct TokenBatch {
     pub(crate) roles: Vec<Role>,
     /// The row of each sequence's first token.
     pub(crate) starts: Vec<u32>,
+    /// Where each sequence's second text begins within it.
+    pub(crate) second_starts: Vec<usize>,
     pub(crate) all_tokens: Rows,
     pub(crate) first_tokens: Rows,
 }
@@ -97,6 +106,10 @@ impl TokenBatch {
                 .flat_map(|range| 0..range.len() as u32)
                 .collect(),
             starts: packing.ranges().map(|range| range.start as u32).collect(),
+            second_starts: sequences
+                .iter()
+                .map(|sequence| sequence.second_start)
+                .collect(),
             all_tokens: rows(packing),
             first_tokens: rows(singles),
         }

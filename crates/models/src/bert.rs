@@ -81,7 +81,7 @@ pub(crate) fn first_tokens(layers: &[Layer], hidden: Tensor<2>, batch: &TokenBat
 
 #[derive(Debug, Clone)]
 pub(crate) struct Embeddings {
-    words: Tensor<2>,
+    pub(crate) words: Tensor<2>,
     positions: Tensor<2>,
     types: Option<Tensor<2>>,
     /// What each kind of marker adds to the separator, which stands for all of them.

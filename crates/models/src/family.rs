@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Head;
+
 /// DistilBERT's names in `config.json`, with BERT's.
 const DISTILBERT_SETTINGS: [(&str, &str); 7] = [
     ("dim", "hidden_size"),
@@ -14,22 +16,35 @@ const DISTILBERT_SETTINGS: [(&str, &str); 7] = [
     ("attention_dropout", "attention_probs_dropout_prob"),
 ];
 
-/// Parts of weights' names in older checkpoints and in other families, with BERT's.
-const WEIGHT_NAMES: [(&str, &str); 14] = [
-    ("LayerNorm.gamma", "LayerNorm.weight"),
-    ("LayerNorm.beta", "LayerNorm.bias"),
+/// Parts of DistilBERT's names for its layers' weights, with BERT's. The more specific come first.
+const DISTILBERT_NAMES: [(&str, &str); 9] = [
     ("transformer.layer.", "encoder.layer."),
     (".q_lin.", ".self.query."),
     (".k_lin.", ".self.key."),
     (".v_lin.", ".self.value."),
-    (".out_lin.", ".output.dense."),
+    (".attention.out_lin.", ".attention.output.dense."),
     (".sa_layer_norm.", ".attention.output.LayerNorm."),
     (".ffn.lin1.", ".intermediate.dense."),
     (".ffn.lin2.", ".output.dense."),
     (".output_layer_norm.", ".output.LayerNorm."),
+];
+
+/// The same for older checkpoints, and for other families' heads.
+const OTHER_NAMES: [(&str, &str); 11] = [
+    ("LayerNorm.gamma", "LayerNorm.weight"),
+    ("LayerNorm.beta", "LayerNorm.bias"),
     ("pre_classifier.", "pooler.dense."),
     ("classifier.dense.", "pooler.dense."),
     ("classifier.out_proj.", "classifier."),
+    ("vocab_transform.", "cls.predictions.transform.dense."),
+    ("vocab_layer_norm.", "cls.predictions.transform.LayerNorm."),
+    ("vocab_projector.bias", "cls.predictions.bias"),
+    ("lm_head.dense.", "cls.predictions.transform.dense."),
+    (
+        "lm_head.layer_norm.",
+        "cls.predictions.transform.LayerNorm.",
+    ),
+    ("lm_head.bias", "cls.predictions.bias"),
 ];
 
 /// Which kind of encoder a model is: its `model_type`.
@@ -55,6 +70,35 @@ impl Family {
             }
         }
     }
+
+    /// Gives a `config.json` this family's own names.
+    pub(crate) fn translate_back(self, config: &mut Value) {
+        let Some(config) = config.as_object_mut().filter(|_| self == Self::DistilBert) else {
+            return;
+        };
+        for (own, usual) in DISTILBERT_SETTINGS {
+            let value = config.shift_remove(usual);
+            config.extend(value.map(|value| (own.into(), value)));
+        }
+    }
+
+    /// What transformers calls a weight of this family under this head, given BERT's name.
+    pub(crate) fn stored_name(self, head: Head, usual: &str) -> String {
+        let prefix = format!("{self:?}.").to_lowercase();
+        match (self, head, usual.split('.').next().unwrap_or(usual)) {
+            (Self::DistilBert, _, "pooler") => usual.replace("pooler.dense", "pre_classifier"),
+            (Self::Roberta, Head::Labels, "pooler") => usual.replace("pooler", "classifier"),
+            (Self::Roberta, Head::Labels, "classifier") => {
+                usual.replace("classifier", "classifier.out_proj")
+            }
+            (Self::DistilBert, _, "encoder") => {
+                let renamed = |name: String, (own, usual)| name.replace(usual, own);
+                prefix + &DISTILBERT_NAMES.into_iter().fold(usual.into(), renamed)
+            }
+            (.., "embeddings" | "encoder" | "pooler") => prefix + usual,
+            _ => usual.into(),
+        }
+    }
 }
 
 /// What BERT calls a stored weight. Checkpoints with a head put the family before the encoder's.
@@ -64,7 +108,8 @@ pub(crate) fn usual_name(stored: &str) -> String {
         .filter_map(|prefix| stored.strip_prefix(prefix))
         .next();
     let renamed = |name: String, (own, usual)| name.replace(own, usual);
-    WEIGHT_NAMES
+    DISTILBERT_NAMES
         .into_iter()
+        .chain(OTHER_NAMES)
         .fold(bare.unwrap_or(stored).into(), renamed)
 }

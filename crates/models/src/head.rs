@@ -5,8 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::config::read_json;
+use crate::{Error, HgnnConfig};
+
+/// The outputs of [`Head::Labels`], in order.
+pub(crate) const LABELS: [&str; 3] = ["entailment", "neutral", "contradiction"];
+/// Raised whenever an older release could misread a backbone's own graph layers.
+pub(crate) const BACKBONE_FORMAT: u64 = 1;
 
 /// What a model gives scores to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,56 +25,106 @@ pub enum Head {
     Span,
     /// One for each node of a document, read at its marker above the graph layers.
     Nodes,
+    /// Three for each sequence: entailment, neutral and contradiction.
+    Labels,
+    /// Three for each token: outside an answer, at its beginning, and inside it.
+    Tags,
 }
 
-/// The head that a checkpoint was fine-tuned with.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct TrainedHead {
-    pub(crate) head: Head,
-    /// Which of a classifier's outputs scores a sequence, and how many it has.
-    pub(crate) output: (usize, usize),
+impl Head {
+    /// The scores that it gives to each sequence, token or node.
+    pub fn outputs(self) -> usize {
+        match self {
+            Self::Sequence | Self::Nodes => 1,
+            Self::Span => 2,
+            Self::Labels | Self::Tags => 3,
+        }
+    }
+
+    pub(crate) fn is_pooled(self) -> bool {
+        matches!(self, Self::Sequence | Self::Labels)
+    }
+}
+
+/// The heads that a checkpoint has.
+#[derive(Debug, Clone)]
+pub(crate) struct TrainedHeads {
+    pub(crate) has_span: bool,
+    /// The label of each output of its sequence classifier; none without one.
+    pub(crate) labels: Vec<String>,
+    /// The layers under its head for nodes.
+    pub(crate) graph: Option<HgnnConfig>,
 }
 
 #[derive(Deserialize)]
 struct Description {
     architectures: Option<Vec<String>>,
     id2label: Option<BTreeMap<String, String>>,
+    cvcqa_format: Option<u64>,
+    cvcqa_graph: Option<serde_json::Value>,
 }
 
-impl TrainedHead {
-    /// The head among a checkpoint's weights, or else why it has none that can answer questions.
+impl TrainedHeads {
     /// `outputs` gives the rows of a weight, if it is there.
     pub(crate) fn find(
         config: &Path,
         outputs: impl Fn(&str) -> Option<usize>,
-    ) -> Result<Result<Self, String>, Error> {
-        let Description {
-            architectures,
-            id2label,
-        } = read_json(config)?;
-        let trained = |head, output| Ok(Ok(Self { head, output }));
-        if outputs("qa_outputs.weight").is_some() {
-            return trained(Head::Span, (0, 2));
+    ) -> Result<Self, Error> {
+        let description: Description = read_json(config)?;
+        if let Some(format) = description
+            .cvcqa_format
+            .filter(|&format| format > BACKBONE_FORMAT)
+        {
+            let cause = format!(
+                "the backbone has format {format}, and this release reads up to {BACKBONE_FORMAT}: upgrade cvcqa"
+            );
+            return Err(Error::file(config, cause));
         }
-        let tags_tokens = (architectures.iter().flatten()).any(|name| name.contains("TokenClass"));
-        let Some(count) = outputs("classifier.weight").filter(|_| !tags_tokens) else {
-            return Ok(Err(
-                "it has no head for question answering, multiple choice or \
-                           sequence classification"
-                    .into(),
-            ));
+        let mut architectures = description.architectures.iter().flatten();
+        let tags_tokens = architectures.any(|name| name.contains("TokenClass"));
+        let count = outputs("classifier.weight").filter(|_| !tags_tokens);
+        let mut names = description.id2label.unwrap_or_default();
+        let label = |index: usize| {
+            names
+                .remove(&index.to_string())
+                .unwrap_or(format!("LABEL_{index}"))
         };
-        let labels = id2label.unwrap_or_default();
-        let entailment = labels
-            .iter()
-            .find(|(_, label)| label.eq_ignore_ascii_case("entailment"))
-            .and_then(|(index, _)| index.parse().ok());
-        match entailment.filter(|&index| index < count) {
-            _ if count == 1 => trained(Head::Sequence, (0, 1)),
-            Some(index) => trained(Head::Sequence, (index, count)),
-            None => Ok(Err(format!(
-                "its classifier has {count} labels, and none is entailment, by which to score an option"
-            ))),
-        }
+        // transformers keeps our keys in a configuration, but drops our weights.
+        let graph = description
+            .cvcqa_graph
+            .filter(|_| outputs("hgnn.classifier.weight").is_some());
+        let graph = graph.map(serde_json::from_value).transpose();
+        Ok(Self {
+            has_span: outputs("qa_outputs.weight").is_some(),
+            labels: (0..count.unwrap_or(0)).map(label).collect(),
+            graph: graph.map_err(|cause| Error::file(config, cause))?,
+        })
+    }
+
+    /// Which of the classifier's outputs make this head, or else why it cannot be made.
+    pub(crate) fn outputs_for(&self, head: Head) -> Result<Vec<usize>, String> {
+        let wanted = match (head, self.labels.len()) {
+            (_, 0) | (Head::Span | Head::Nodes | Head::Tags, _) => {
+                let heads = "question answering, multiple choice or sequence classification";
+                return Err(match head {
+                    Head::Labels => "it has no head for sequence classification".into(),
+                    _ => format!("it has no head for {heads}"),
+                });
+            }
+            (Head::Sequence, 1) => return Ok(vec![0]),
+            (Head::Sequence, _) => &LABELS[..1],
+            (Head::Labels, _) => &LABELS[..],
+        };
+        let place = |name: &&str| {
+            let mut labels = self.labels.iter();
+            labels.position(|label| label.eq_ignore_ascii_case(name)).ok_or_else(|| {
+                format!(
+                    "its classifier has {} labels ({}), and none is {name}; --labels names them in order",
+                    self.labels.len(),
+                    self.labels.join(", ")
+                )
+            })
+        };
+        wanted.iter().map(place).collect()
     }
 }

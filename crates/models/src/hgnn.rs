@@ -79,6 +79,18 @@ impl HgnnConfig {
         Err(Error::Architecture(cause.into()))
     }
 
+    /// Whether the weights of the other's layers suit these.
+    pub fn has_layers_of(&self, other: &Self) -> bool {
+        let layers = |graph: &Self| {
+            (
+                graph.hops * graph.stages().len(),
+                graph.aggregation,
+                graph.residual,
+            )
+        };
+        layers(self) == layers(other) || (self.hops, other.hops) == (0, 0)
+    }
+
     /// The edges of each layer of one hop.
     fn stages(&self) -> Vec<Edges> {
         let among = |[intra, inter, global]: [bool; 3]| Edges {
@@ -127,10 +139,14 @@ impl Hgnn {
         })
     }
 
-    /// `[tokens, width]` to the nodes' markers, `[nodes, width]`. A layer is
+    /// `[tokens, width]` to `[vertices, width]`. A layer is
     /// LayerNorm(H + GELU(D^−½ Ã D^−½ (HW + b))).
-    pub(crate) fn forward(&self, tokens: Tensor<2>, batch: &TokenBatch) -> Tensor<2> {
-        let vertices = Vertices::of(batch);
+    pub(crate) fn forward(
+        &self,
+        tokens: Tensor<2>,
+        batch: &TokenBatch,
+        vertices: &Vertices,
+    ) -> Tensor<2> {
         let graph = |edges| Graph::new(vertices.nodes.clone(), vertices.documents.clone(), edges);
         let graphs: Vec<_> = self.graph.stages().into_iter().map(graph).collect();
         let rows = batch.all_tokens.only(&vertices.tokens);
@@ -145,6 +161,6 @@ impl Hgnn {
             let mask = rows.dropout(self.config.hidden_dropout_prob, site);
             hidden = add_norm(change, kept, norm.clone(), self.config.layer_norm_eps, mask);
         }
-        lookup(hidden, &vertices.markers)
+        hidden
     }
 }

@@ -1,4 +1,4 @@
-//! BERT, DistilBERT, RoBERTa, HGNN and the multi-branch model of counterfactual variable control.
+//! BERT, DistilBERT, RoBERTa, HGNN with its baselines, and the multi-branch model of counterfactual variable control.
 //!
 //! A [`Backbone`] is a pretrained encoder from the Hugging Face hub or a folder. Weights live in
 //! [`Parameters`], a map from name to tensor, which is what optimisers and checkpoints see; a model
@@ -22,10 +22,12 @@
 //! ```
 
 mod backbone;
+mod baseline;
 mod batch;
 mod bert;
 mod config;
 mod error;
+mod export;
 mod family;
 mod head;
 mod hgnn;
@@ -33,17 +35,21 @@ mod hub;
 mod multi_branch;
 mod nodes;
 mod parameters;
+mod pretraining;
+mod reading;
 mod source;
 mod tensor_file;
 mod tokenizer;
 mod vocabulary;
 
 pub use backbone::Backbone;
+pub use baseline::{Baseline, BaselineConfig, BaselineKind};
 pub use batch::{Sequence, TokenBatch};
 pub use bert::Bert;
 pub use burn;
 pub use config::BertConfig;
 pub use error::Error;
+pub use export::Export;
 pub use family::Family;
 pub use head::Head;
 pub use hgnn::{Aggregation, HgnnConfig};
@@ -51,4 +57,6 @@ pub use hub::Download;
 pub use multi_branch::{Branch, Branching, MultiBranch};
 pub use nodes::{MARKER_KINDS, Piece};
 pub use parameters::{Parameter, Parameters};
+pub use pretraining::{PretrainingLogits, PretrainingModel};
+pub use reading::Reading;
 pub use tokenizer::Tokenizer;

@@ -2,13 +2,16 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use cvcqa_kernels::{Affine, dropout, linear};
+use cvcqa_kernels::{Affine, dropout, linear, lookup};
 use serde::{Deserialize, Serialize};
 
 use crate::bert::{Embeddings, HEAD_SITE, Layer, Pooler, all_tokens, first_tokens};
 use crate::hgnn::Hgnn;
+use crate::nodes::Vertices;
 use crate::source::{Initialiser, Source};
-use crate::{Backbone, BertConfig, Error, Head, HgnnConfig, Parameter, Parameters, TokenBatch};
+use crate::{
+    Backbone, BertConfig, Error, Head, HgnnConfig, Parameter, Parameters, Reading, TokenBatch,
+};
 
 /// How an encoder is divided among branches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,23 +70,7 @@ impl MultiBranch {
         seed: u64,
         device: &Device,
     ) -> Result<Parameters, Error> {
-        let mut pretrained = backbone.source(device)?;
-        let mut initialiser = Initialiser::new(seed, device);
-        let mut source = Source::new("the backbone", |name, shape| {
-            match backbone_name(name, branching.shared_layers) {
-                Some(name) => pretrained.parameter(&name, shape).map(Some),
-                None if starts_at_zero(name, branching.graph) => {
-                    let zeros = vec![0.0; shape.iter().product()];
-                    Ok(Some(Parameter::from_values(zeros, shape, device)))
-                }
-                None => {
-                    let part = name.rsplit('.').next().unwrap_or(name);
-                    let trained =
-                        backbone.head_parameter(branching.head, part, shape, &mut pretrained)?;
-                    Ok(trained.or_else(|| Some(initialiser.make(name, shape))))
-                }
-            }
-        });
+        let mut source = first_source(Some(backbone), branching, seed, device)?;
         Self::load(backbone.config(), branching, &mut source)?;
         Ok(source.into_taken())
     }
@@ -111,39 +98,68 @@ impl MultiBranch {
         }
     }
 
-    /// One branch's scores: `[sequences]`, `[nodes]`, or for spans `[2 * tokens]`, each token's start
-    /// and then its end. No other branch runs.
+    /// One branch's scores, as its [`Head`] lays them out. No other branch runs.
     ///
     /// # Panics
     ///
     /// If there is no such branch, if nodes are wanted and the batch is not the
     /// [windows](crate::Tokenizer::window) of whole documents, or as [`crate::Bert::hidden_states`] does.
     pub fn scores(&self, branch: Branch, batch: &TokenBatch) -> Tensor<1> {
+        self.read(branch, batch).scores
+    }
+
+    /// [`Self::scores`], with the states that they are read from.
+    pub fn read(&self, branch: Branch, batch: &TokenBatch) -> Reading {
+        let (top, shared) = self.shared(branch, batch);
+        let scores = |states| linear(states, top.classifier.clone());
+        if let Some(pooler) = &top.pooler {
+            let pooled = pooler.forward(first_tokens(&top.layers, shared, batch));
+            let mask = batch.first_tokens.dropout(top.head_dropout, HEAD_SITE);
+            return Reading::new(scores(dropout(pooled.clone(), mask)), pooled, None);
+        }
+        let tokens = all_tokens(&top.layers, shared, batch).cast(DType::F32);
+        let Some(graph) = &top.graph else {
+            return Reading::new(scores(tokens.clone()), tokens, Some(batch.starts.clone()));
+        };
+        let vertices = Vertices::of(batch);
+        let markers = lookup(graph.forward(tokens, batch, &vertices), &vertices.markers);
+        Reading::new(scores(markers.clone()), markers, None)
+    }
+
+    /// The word embeddings, `[vocabulary, width]`.
+    pub fn word_embeddings(&self) -> Tensor<2> {
+        self.trunk.embeddings.words.clone()
+    }
+
+    /// By the robust branch: the encoder's states, `[tokens, width]`; the graph's at each question's
+    /// separator, `[documents, width]`; and the scores, `[nodes]`.
+    pub(crate) fn read_documents(&self, batch: &TokenBatch) -> (Tensor<2>, Tensor<2>, Tensor<1>) {
+        let ((top, shared), vertices) = (self.shared(Branch::Robust, batch), Vertices::of(batch));
+        let tokens = all_tokens(&top.layers, shared, batch).cast(DType::F32);
+        let graph = top.graph.as_ref().expect("the head is for nodes");
+        let hidden = graph.forward(tokens.clone(), batch, &vertices);
+        let scores = linear(
+            lookup(hidden.clone(), &vertices.markers),
+            top.classifier.clone(),
+        );
+        (tokens, lookup(hidden, &vertices.hubs), scores.flatten(0, 1))
+    }
+
+    /// A branch's own layers, and their input, `[tokens, width]`.
+    fn shared(&self, branch: Branch, batch: &TokenBatch) -> (&Top, Tensor<2>) {
         let (trunk, top) = match branch {
             Branch::Robust => (&self.trunk, &self.robust),
             Branch::Shortcut(index) => (&self.frozen_trunk, &self.shortcuts[index]),
         };
-        let shared = all_tokens(
-            &trunk.layers,
-            trunk.embeddings.forward(batch, self.precision),
-            batch,
-        );
-        let Some(pooler) = &top.pooler else {
-            let mut hidden = all_tokens(&top.layers, shared, batch).cast(DType::F32);
-            if let Some(graph) = &top.graph {
-                hidden = graph.forward(hidden, batch);
-            }
-            return linear(hidden, top.classifier.clone()).flatten(0, 1);
-        };
-        let pooled = pooler.forward(first_tokens(&top.layers, shared, batch));
-        let pooled = dropout(
-            pooled,
-            batch.first_tokens.dropout(top.head_dropout, HEAD_SITE),
-        );
-        linear(pooled, top.classifier.clone()).flatten(0, 1)
+        let embedded = trunk.embeddings.forward(batch, self.precision);
+        (top, all_tokens(&trunk.layers, embedded, batch))
     }
 
-    fn load(config: &BertConfig, branching: Branching, source: &mut Source) -> Result<Self, Error> {
+    pub(crate) fn load(
+        config: &BertConfig,
+        branching: Branching,
+        source: &mut Source,
+    ) -> Result<Self, Error> {
         config.validate()?;
         let (shared, layers) = (branching.shared_layers, config.num_hidden_layers);
         if shared >= layers {
@@ -152,7 +168,7 @@ impl MultiBranch {
             )));
         }
         let trunk = Trunk::load(config, branching, source)?;
-        let outputs = if branching.head == Head::Span { 2 } else { 1 };
+        let outputs = branching.head.outputs();
         let mut top = |name: &str, head_dropout| {
             Ok(Top {
                 layers: Layer::load_stack(
@@ -161,7 +177,9 @@ impl MultiBranch {
                     &format!("{name}.layers"),
                     shared..layers,
                 )?,
-                pooler: (branching.head == Head::Sequence)
+                pooler: branching
+                    .head
+                    .is_pooled()
                     .then(|| Pooler::load(config, source, &format!("{name}.pooler")))
                     .transpose()?,
                 graph: (branching.head == Head::Nodes)
@@ -223,22 +241,50 @@ fn starts_at_zero(name: &str, graph: HgnnConfig) -> bool {
     name.contains(".marker_embeddings.") || (graph.starts_at_identity && is_graph_matrix)
 }
 
-/// What the backbone calls a weight, unless the weight is new.
-fn backbone_name(name: &str, shared_layers: usize) -> Option<String> {
+/// Gives each weight its first value: the backbone's if it has one that suits, and else a new one.
+pub(crate) fn first_source<'a>(
+    backbone: Option<&'a Backbone>,
+    branching: Branching,
+    seed: u64,
+    device: &'a Device,
+) -> Result<Source<'a>, Error> {
+    let mut pretrained = backbone
+        .map(|backbone| backbone.source(device))
+        .transpose()?;
+    let mut initialiser = Initialiser::new(seed, device);
+    Ok(Source::new("the backbone", move |name, shape| {
+        if let (Some(backbone), Some(source)) = (backbone, &mut pretrained)
+            && let Some(own) = backbone_name(name, branching)
+            && let Some(trained) = backbone.parameter(&own, shape, branching, source)?
+        {
+            return Ok(Some(trained));
+        }
+        Ok(Some(match starts_at_zero(name, branching.graph) {
+            true => Parameter::from_values(vec![0.0; shape.iter().product()], shape, device),
+            false => initialiser.make(name, shape),
+        }))
+    }))
+}
+
+/// What a backbone calls one of a model's weights.
+pub(crate) fn backbone_name(name: &str, branching: Branching) -> Option<String> {
     let (first_layer, rest) = match name.split_once('.')? {
         ("shared", rest) => (0, rest),
-        ("shortcuts", rest) => (shared_layers, rest.split_once('.')?.1),
-        (_, rest) => (shared_layers, rest),
+        ("shortcuts", rest) => (branching.shared_layers, rest.split_once('.')?.1),
+        (_, rest) => (branching.shared_layers, rest),
     };
-    match rest.split_once('.')? {
-        ("classifier" | "graph", _) | ("embeddings", "marker_embeddings.weight") => None,
-        ("layers", rest) => {
+    Some(match (rest.split_once('.')?, branching.head) {
+        (("layers", rest), _) => {
             let (index, rest) = rest.split_once('.')?;
-            Some(format!(
+            format!(
                 "encoder.layer.{}.{rest}",
                 first_layer + index.parse::<usize>().ok()?
-            ))
+            )
         }
-        _ => Some(rest.to_owned()),
-    }
+        (("classifier", part), Head::Span) => format!("qa_outputs.{part}"),
+        (("classifier" | "graph" | "question", _), Head::Nodes) => format!("hgnn.{rest}"),
+        (("embeddings", part @ "marker_embeddings.weight"), _) => format!("hgnn.{part}"),
+        (("words", part), _) => format!("cls.predictions.{part}"),
+        _ => rest.to_owned(),
+    })
 }

@@ -73,17 +73,22 @@ pub(crate) struct Vertices {
     pub(crate) documents: Packing,
     /// The vertex of each node's marker.
     pub(crate) markers: Vec<u32>,
+    /// That of the separator after each question.
+    pub(crate) hubs: Vec<u32>,
 }
 
 impl Vertices {
     pub(crate) fn of(batch: &TokenBatch) -> Self {
-        let (mut tokens, mut markers) = (Vec::new(), Vec::new());
+        let (mut tokens, mut markers, mut hubs) = (Vec::new(), Vec::new(), Vec::new());
         let (mut nodes, mut documents, mut closed) = (Vec::new(), Vec::new(), 0);
         let roles = (0..).zip(&batch.roles);
         for (token, &role) in roles.filter(|(_, role)| **role != Role::Outside) {
             tokens.push(token);
             match role {
-                Role::Hub => documents.push(1),
+                Role::Hub => {
+                    documents.push(1);
+                    hubs.push(tokens.len() as u32 - 1);
+                }
                 Role::Marker(_) => {
                     *documents.last_mut().expect("a first window comes first") += 1;
                     markers.push(tokens.len() as u32 - 1);
@@ -102,6 +107,7 @@ impl Vertices {
             nodes: Packing::from_lengths(nodes),
             documents: Packing::from_lengths(documents),
             markers,
+            hubs,
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Text to tokens.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
 use rayon::prelude::*;
+use serde_json::{Value, json};
 use tokenizers::{Encoding, PostProcessorWrapper, Token};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::config::read_text;
-use crate::{BertConfig, Error, Sequence};
+use crate::{BertConfig, Error, Family, Sequence, vocabulary};
 
 /// Stand for the two texts while the special tokens around them are found.
 const PLACEHOLDERS: [u32; 2] = [u32::MAX - 1, u32::MAX];
@@ -30,6 +32,78 @@ impl Tokenizer {
         inner
             .and_then(|inner| Self::new(inner, config))
             .map_err(|cause| Error::file(path, cause))
+    }
+
+    /// Learns a byte-level BPE vocabulary of at most `size` tokens from lower-cased texts. It has
+    /// BERT's special tokens and every byte, whatever the size.
+    pub fn train(texts: &[String], size: usize) -> Result<Self, Error> {
+        let mut config = BertConfig::default();
+        let trained = vocabulary::learn_byte_pairs(texts, size).and_then(|inner| {
+            config.vocab_size = inner.get_vocab_size(true);
+            Self::new(inner, &config)
+        });
+        trained.map_err(|cause| Error::Tokenise(cause.to_string()))
+    }
+
+    /// The number of its tokens.
+    pub fn size(&self) -> usize {
+        self.inner.get_vocab_size(true)
+    }
+
+    /// The token that hides a word, if it has one.
+    pub fn mask_token(&self) -> Option<u32> {
+        let mut names = ["[MASK]", "<mask>"].into_iter();
+        names.find_map(|name| self.inner.token_to_id(name))
+    }
+
+    /// The tokens that are no part of any word, such as `[SEP]` and `[UNK]`, ascending.
+    pub fn special_tokens(&self) -> Vec<u32> {
+        let added = self.inner.get_added_tokens_decoder().into_iter();
+        let added = added.filter_map(|(id, token)| token.special.then_some(id));
+        let around = self.pair(&[], &[]).ids;
+        Vec::from_iter(BTreeSet::from_iter(added.chain(around)))
+    }
+
+    /// A text's tokens, and the place of each that begins a word.
+    pub fn encode_with_words(&self, text: &str) -> Result<(Vec<u32>, Vec<usize>), Error> {
+        let encoding = self.inner.encode(text, false);
+        let encoding = encoding.map_err(|cause| Error::Tokenise(cause.to_string()))?;
+        let words = encoding.get_word_ids();
+        let starts =
+            (0..words.len()).filter(|&token| token == 0 || words[token] != words[token - 1]);
+        Ok((encoding.get_ids().to_vec(), starts.collect()))
+    }
+
+    /// A `tokenizer_config.json` by which transformers takes the `tokenizer.json` as it is.
+    pub(crate) fn description(&self, config: &BertConfig) -> Value {
+        let types = (config.model_type == Family::Bert).then_some("token_type_ids");
+        let inputs = Vec::from_iter(
+            ["input_ids"]
+                .into_iter()
+                .chain(types)
+                .chain(["attention_mask"]),
+        );
+        let mut json = json!({
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "model_max_length": config.positions(),
+            "model_input_names": inputs,
+        });
+        let roles = [
+            ("pad_token", ["[PAD]", "<pad>"]),
+            ("unk_token", ["[UNK]", "<unk>"]),
+            ("cls_token", ["[CLS]", "<s>"]),
+            ("sep_token", ["[SEP]", "</s>"]),
+            ("mask_token", ["[MASK]", "<mask>"]),
+        ];
+        for (role, names) in roles {
+            if let Some(name) = names
+                .iter()
+                .find(|name| self.inner.token_to_id(name).is_some())
+            {
+                json[role] = json!(name);
+            }
+        }
+        json
     }
 
     /// Writes a `tokenizer.json`.
@@ -94,6 +168,7 @@ impl Tokenizer {
             ids,
             types,
             roles: Vec::new(),
+            second_start: self.second_text_start(first.len()),
         }
     }
 

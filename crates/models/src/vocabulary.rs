@@ -1,12 +1,13 @@
-//! Tokenizers for models that have no `tokenizer.json`.
+//! Tokenizers for models that have no `tokenizer.json`, and for new ones.
 
 use std::path::Path;
 
 use serde::Deserialize;
 use tokenizers::AddedToken;
-use tokenizers::models::bpe::{BPE, Vocab};
+use tokenizers::models::TrainerWrapper;
+use tokenizers::models::bpe::{BPE, BpeTrainer, Vocab};
 use tokenizers::models::wordpiece::WordPiece;
-use tokenizers::normalizers::BertNormalizer;
+use tokenizers::normalizers::{BertNormalizer, Lowercase, NFKC, Sequence};
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::processors::bert::BertProcessing;
@@ -57,6 +58,37 @@ pub(crate) fn byte_pairs(
         .with_pre_tokenizer(Some(ByteLevel::default().add_prefix_space(prefix_space)))
         .with_decoder(Some(ByteLevel::default()))
         .with_post_processor(Some(processor.add_prefix_space(prefix_space)));
+    Ok(tokenizer)
+}
+
+/// Byte-level, so that no character is unknown and Chinese words can be merged.
+pub(crate) fn learn_byte_pairs(
+    texts: &[String],
+    size: usize,
+) -> tokenizers::Result<tokenizers::Tokenizer> {
+    let trainer = BpeTrainer::builder()
+        .show_progress(false)
+        .vocab_size(size)
+        .min_frequency(2)
+        .initial_alphabet(ByteLevel::alphabet().into_iter().collect())
+        .special_tokens(
+            SPECIAL_TOKENS
+                .map(|token| AddedToken::from(token, true))
+                .into(),
+        );
+    let mut tokenizer = tokenizers::Tokenizer::new(BPE::default());
+    tokenizer
+        .with_normalizer(Some(Sequence::new(vec![NFKC.into(), Lowercase.into()])))
+        .with_pre_tokenizer(Some(ByteLevel::default()))
+        .with_decoder(Some(ByteLevel::default()))
+        .train(&mut TrainerWrapper::from(trainer.build()), texts.iter())?;
+    let [separator, first] = ["[SEP]", "[CLS]"].map(|token| {
+        let id = tokenizer
+            .token_to_id(token)
+            .ok_or("a special token was lost");
+        id.map(|id| (token.to_owned(), id))
+    });
+    tokenizer.with_post_processor(Some(BertProcessing::new(separator?, first?)));
     Ok(tokenizer)
 }
 

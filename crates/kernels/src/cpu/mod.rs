@@ -5,6 +5,7 @@ mod attention;
 mod bridge;
 mod feed_forward;
 mod linear;
+mod lstm;
 mod math;
 mod matmul;
 mod matrix;

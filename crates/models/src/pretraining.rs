@@ -1,0 +1,105 @@
+//! HGNN with the three heads of ComQA's pre-training.
+
+use burn::prelude::*;
+use burn::tensor::activation;
+use cvcqa_kernels::{Affine, add_norm, linear, lookup};
+
+use crate::multi_branch::first_source;
+use crate::source::Source;
+use crate::{Backbone, BertConfig, Branching, Error, MultiBranch, Parameters, TokenBatch};
+
+/// The encoder, the graph layers and the head for nodes are a [`MultiBranch`]'s, under its names.
+/// The other two heads are named `pretraining.…`.
+#[derive(Debug, Clone)]
+pub struct PretrainingModel {
+    body: MultiBranch,
+    transform: Affine<2>,
+    norm: Affine<1>,
+    /// Its matrix is the word embeddings.
+    decoder: Affine<2>,
+    question: Affine<2>,
+    epsilon: f32,
+}
+
+/// What a [`PretrainingModel`] makes of a batch.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PretrainingLogits {
+    /// `[masked tokens, vocabulary]`, from the encoder's last layer; `None` if none is masked.
+    pub words: Option<Tensor<2>>,
+    /// `[documents]`: that the question is the document's own, read at its separator.
+    pub questions: Tensor<1>,
+    /// `[nodes]`: that the node belongs where it is, read at its marker.
+    pub nodes: Tensor<1>,
+}
+
+impl PretrainingModel {
+    /// The weights to start from: the backbone's where it has them, and else new ones. The head of
+    /// `branching` must be [`crate::Head::Nodes`].
+    pub fn initial_parameters(
+        config: &BertConfig,
+        backbone: Option<&Backbone>,
+        branching: Branching,
+        seed: u64,
+        device: &Device,
+    ) -> Result<Parameters, Error> {
+        let mut source = first_source(backbone, branching, seed, device)?;
+        Self::load(config, branching, &mut source)?;
+        Ok(source.into_taken())
+    }
+
+    /// The model that these weights make. It copies none of them, and gradients flow to them.
+    pub fn new(
+        config: &BertConfig,
+        branching: Branching,
+        parameters: &Parameters,
+    ) -> Result<Self, Error> {
+        Self::load(config, branching, &mut Source::of(parameters))
+    }
+
+    /// As [`MultiBranch::in_bf16`].
+    pub fn in_bf16(self) -> Self {
+        Self {
+            body: self.body.in_bf16(),
+            ..self
+        }
+    }
+
+    /// `masked` holds the rows of the batch whose words are to be predicted. Panics as
+    /// [`MultiBranch::scores`] does.
+    pub fn forward(&self, batch: &TokenBatch, masked: &[u32]) -> PretrainingLogits {
+        let (tokens, questions, nodes) = self.body.read_documents(batch);
+        let words = (!masked.is_empty()).then(|| {
+            let hidden = activation::gelu(linear(lookup(tokens, masked), self.transform.clone()));
+            let hidden = add_norm(
+                hidden.zeros_like(),
+                hidden,
+                self.norm.clone(),
+                self.epsilon,
+                None,
+            );
+            linear(hidden, self.decoder.clone())
+        });
+        PretrainingLogits {
+            words,
+            questions: linear(questions, self.question.clone()).flatten(0, 1),
+            nodes,
+        }
+    }
+
+    fn load(config: &BertConfig, branching: Branching, source: &mut Source) -> Result<Self, Error> {
+        let (body, width) = (
+            MultiBranch::load(config, branching, source)?,
+            config.hidden_size,
+        );
+        let bias = source.tensor("pretraining.words.bias", [config.vocab_size])?;
+        Ok(Self {
+            transform: source.affine("pretraining.words.transform.dense", [width, width])?,
+            norm: source.affine("pretraining.words.transform.LayerNorm", [width])?,
+            decoder: Affine::new(body.word_embeddings(), bias),
+            question: source.affine("pretraining.question", [1, width])?,
+            epsilon: config.layer_norm_eps,
+            body,
+        })
+    }
+}
