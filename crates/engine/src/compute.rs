@@ -2,7 +2,6 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use cvcqa_models::MultiBranch;
 
 use crate::Error;
 
@@ -96,11 +95,8 @@ impl Compute {
         self.backend == Backend::Cuda
     }
 
-    pub(crate) fn in_precision(&self, network: MultiBranch) -> MultiBranch {
-        match self.precision {
-            Precision::F32 => network,
-            Precision::Bf16 => network.in_bf16(),
-        }
+    pub(crate) fn is_bf16(&self) -> bool {
+        self.precision == Precision::Bf16
     }
 }
 

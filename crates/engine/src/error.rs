@@ -58,7 +58,7 @@ pub enum Error {
     /// A model could not be loaded or saved.
     #[error(transparent)]
     Model(#[from] cvcqa_models::Error),
-    /// A tagger's data could not be read.
+    /// A tagger's data or a corpus could not be read.
     #[error(transparent)]
     Data(#[from] cvcqa_data::Error),
     /// The c-adaptor could not be loaded or applied.

@@ -28,6 +28,8 @@ pub enum Stage {
     Validation,
     /// To cache the branches' outputs for the c-adaptor.
     Adaptor,
+    /// To keep a bias model's or a teacher's outputs.
+    Frozen,
     /// For a report.
     Evaluation,
     /// For the caller.
@@ -45,6 +47,24 @@ pub enum Event<'a> {
         set: &'a str,
         /// How it fitted into the model's sequences.
         fit: Fit,
+    },
+    /// Attacked copies of training examples were added to them.
+    #[non_exhaustive]
+    Augmented {
+        /// How many.
+        examples: usize,
+    },
+    /// A page of a corpus is broken. Of many together, only the first few are told of.
+    #[non_exhaustive]
+    Skipped {
+        /// Where and why.
+        problem: &'a cvcqa_data::Problem,
+    },
+    /// Another model is about to be trained, before the run's own.
+    #[non_exhaustive]
+    Preparing {
+        /// `bias model` or `teacher`.
+        model: &'static str,
     },
     /// Training steps are about to be taken.
     #[non_exhaustive]

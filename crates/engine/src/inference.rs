@@ -4,14 +4,15 @@ use std::fmt;
 
 use burn::prelude::*;
 use cvcqa_cvc::{Adaptor, BranchLogits, Slots};
+use cvcqa_data::Label;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::decoding::{Decoding, RERANKED_SPANS};
 use crate::encoding::{Encoded, EncodedSelect, EncodedSpan, NO, YES};
-use crate::scoring::Logits;
+use crate::scoring::Scores;
 use crate::selection::Cutoff;
-use crate::{Candidate, ChoicePrediction, Error, Prediction, SpanPrediction};
+use crate::{Candidate, ChoicePrediction, Error, PairPrediction, Prediction, SpanPrediction};
 
 /// How an answer is reached.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub enum Inference {
     Iv,
     /// CVC-MV: all the branches and the c-adaptor.
     Mv,
+    /// A rival method's main model, without its bias model.
+    Main,
     /// Somebody else's predictions, which were only scored here.
     Given,
     /// [`crate::Rule::FirstK`].
@@ -40,6 +43,7 @@ impl fmt::Display for Inference {
             Self::Ct => "CT",
             Self::Iv => "CVC-IV",
             Self::Mv => "CVC-MV",
+            Self::Main => "Main model",
             Self::Given => "Given",
             Self::FirstK => "First k",
             Self::Bm25 => "BM25",
@@ -61,10 +65,16 @@ impl Decider<'_> {
     pub(crate) fn predict(
         &self,
         examples: &[Encoded],
-        branches: &[Logits],
+        branches: &[Scores],
     ) -> Result<Vec<Prediction>, Error> {
         let predict = |(index, example): (usize, &Encoded)| {
-            if branches[0][index].is_empty() {
+            let robust = &branches[0].logits[index];
+            if let Encoded::Tags(example) = example {
+                return Ok(Prediction::Select(
+                    self.cutoff.choose(example.shares(robust)),
+                ));
+            }
+            if robust.is_empty() {
                 // A document without nodes.
                 return Ok(Prediction::Select(self.cutoff.choose(Vec::new())));
             }
@@ -79,6 +89,7 @@ impl Decider<'_> {
                 Encoded::Select(example) => {
                     Prediction::Select(self.cutoff.choose(node_scores(example, &logits, mv)))
                 }
+                Encoded::Pair(_) | Encoded::Tags(_) => Prediction::Pair(label(&logits, mv)),
             })
         };
         examples.par_iter().enumerate().map(predict).collect()
@@ -129,6 +140,19 @@ fn choose(logits: &BranchLogits, mv: Option<Tensor<2>>) -> ChoicePrediction {
     }
 }
 
+fn label(logits: &BranchLogits, mv: Option<Tensor<2>>) -> PairPrediction {
+    let shares = values(mv.clone().unwrap_or_else(|| logits.iv()));
+    let ChoicePrediction {
+        index,
+        probabilities,
+    } = choose(logits, mv);
+    PairPrediction {
+        label: Label::THREE[index],
+        probabilities,
+        entails_by_sum: shares[0] > shares[1] + shares[2],
+    }
+}
+
 /// The probability of yes, or a half plus CVC-MV's yes less its no, so that one threshold suits
 /// both. `mv` is `[nodes, 2]`, like the logits.
 fn node_scores(example: &EncodedSelect, logits: &BranchLogits, mv: Option<Tensor<2>>) -> Vec<f32> {
@@ -155,12 +179,12 @@ fn values(tensor: Tensor<2>) -> Vec<f32> {
 
 /// The rows of some examples' cached logits, as tensors on the CPU. `branches` holds the robust
 /// branch first.
-pub(crate) fn gather(branches: &[Logits], examples: &[usize]) -> BranchLogits {
+pub(crate) fn gather(branches: &[Scores], examples: &[usize]) -> BranchLogits {
     let device = Device::flex();
     let rows = |branch: usize| {
         examples
             .iter()
-            .flat_map(move |&example| &branches[branch][example])
+            .flat_map(move |&example| &branches[branch].logits[example])
     };
     let counts: Vec<_> = rows(0).map(Vec::len).collect();
     let tensor = |branch| {
@@ -168,5 +192,16 @@ pub(crate) fn gather(branches: &[Logits], examples: &[usize]) -> BranchLogits {
         Slots::spread(Tensor::from_floats(&scores[..], &device), &counts)
     };
     let shortcuts = (1..branches.len()).map(tensor).collect();
-    BranchLogits::new(Slots::from_counts(&counts, &device), tensor(0), shortcuts)
+    let mut logits = BranchLogits::new(Slots::from_counts(&counts, &device), tensor(0), shortcuts);
+    for branch in branches.iter().filter(|branch| !branch.features.is_empty()) {
+        let rows = examples
+            .iter()
+            .flat_map(|&example| &branch.features[example]);
+        let values: Vec<f32> = rows.flatten().copied().collect();
+        let shape = [counts.len(), values.len() / counts.len()];
+        logits
+            .features
+            .push(Tensor::from_data(TensorData::new(values, shape), &device));
+    }
+    logits
 }

@@ -2,7 +2,7 @@
 //!
 //! [`Training`] turns a backbone and examples into a run folder, [`Model`] opens one to answer
 //! questions, and [`Evaluation`] measures it, clean and under attack. Nothing here prints: an
-//! [`Observer`] hears what happens.
+//! [`Observer`] hears what happens. [`Pretraining`] makes a backbone from pages that have no labels.
 //!
 //! ```
 //! use cvcqa_engine::cvcqa_data::Task;
@@ -25,6 +25,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod architecture;
 mod compute;
 mod decoding;
 mod encoding;
@@ -33,6 +34,7 @@ mod evaluation;
 mod event;
 mod inference;
 mod marking;
+mod method;
 mod model;
 mod prediction;
 mod report;
@@ -45,19 +47,27 @@ mod tagging;
 mod training;
 mod view;
 
+pub use architecture::Architecture;
 pub use compute::{Compute, Precision};
 pub use encoding::Fit;
 pub use error::Error;
 pub use evaluation::{Evaluation, score_answers};
 pub use event::{Event, Observer, Stage};
 pub use inference::Inference;
+pub use marking::Merge;
+pub use method::{Bias, BiasTraining, Method};
 pub use model::{Answering, Model};
-pub use prediction::{Candidate, ChoicePrediction, Prediction, SelectPrediction, SpanPrediction};
-pub use report::{AttackCoverage, Gain, Metrics, Report, Row};
+pub use prediction::{
+    Candidate, ChoicePrediction, PairPrediction, Prediction, SelectPrediction, SpanPrediction,
+};
+pub use report::{AttackCoverage, Cell, Gain, Metrics, Report, Row};
 pub use run::{RunFolder, Spread, Summary};
 pub use selection::Rule;
-pub use settings::{AdaptorOrder, DEFAULT_BACKBONE, Edge, GraphStart, Method, Settings};
+pub use settings::{AdaptorOrder, DEFAULT_BACKBONE, Edge, GraphStart, Settings};
 pub use tagging::TaggerKind;
+pub use training::pretraining::{
+    HeldOutScore, Pretraining, PretrainingObjective, PretrainingSettings, PretrainingSummary, Size,
+};
 pub use training::{Training, TrainingData};
 pub use view::View;
 pub use {cvcqa_attacks, cvcqa_cvc, cvcqa_data, cvcqa_models};

@@ -10,11 +10,12 @@ use std::sync::Arc;
 use burn::prelude::*;
 use cvcqa_data::text::BuiltInTagger;
 use cvcqa_data::{Example, Task};
-use cvcqa_models::{Backbone, BertConfig, Head, MultiBranch};
+use cvcqa_models::{Backbone, BertConfig, Head};
 use rayon::prelude::*;
 
+use crate::architecture::Net;
 use crate::decoding::Decoding;
-use crate::encoding::{Encoder, check};
+use crate::encoding::{Encoder, NodeReading, check};
 use crate::selection::Cutoff;
 use crate::{
     Compute, Error, Inference, Method, Observer, Prediction, Rule, RunFolder, Settings, Stage, View,
@@ -26,6 +27,8 @@ use network::Network;
 #[derive(Debug, Clone)]
 pub struct Model {
     run: Option<RunFolder>,
+    /// What it was fine-tuned as, if not here.
+    backbone: Option<Box<Backbone>>,
     settings: Settings,
     config: BertConfig,
     body: Body,
@@ -69,7 +72,8 @@ pub struct Answering {
     /// The most nodes that are chosen: at first any number for a run, or else 2.
     pub keep: Option<usize>,
     /// The task that it will be given. With [`Task::Select`], a model from elsewhere that scores
-    /// pairs of texts becomes a cross-encoder of nodes. Any other model keeps its own task.
+    /// pairs of texts becomes a cross-encoder of nodes, and with [`Task::Pair`] one for natural
+    /// language inference gives its three labels. Any other model keeps its own task.
     pub task: Option<Task>,
 }
 
@@ -79,9 +83,9 @@ impl Model {
         let run = RunFolder::open(path)?;
         let (config, settings) = (run.manifest.encoder.clone(), run.settings().clone());
         let (file, weights) = run.read_weights(compute.first())?;
-        let branches = MultiBranch::new(&config, settings.branching(&config), &weights);
+        let branches = Net::new(&settings, &config, &weights, compute);
         let network = Network {
-            branches: compute.in_precision(branches.map_err(|cause| Error::run(&file, cause))?),
+            branches: branches.map_err(|cause| Error::run(&file, cause))?,
             encoder: run.read_encoder()?,
             adaptor: run.read_adaptor(&Device::flex())?,
             compute: compute.clone(),
@@ -100,25 +104,26 @@ impl Model {
         } else {
             Task::Choice
         };
+        Self::fine_tuned_for(task, backbone, compute)
+    }
+
+    fn fine_tuned_for(task: Task, backbone: &Backbone, compute: &Compute) -> Result<Self, Error> {
         let (config, mut settings) = (backbone.config().clone(), Settings::new(backbone, task));
         settings.method = Method::Ct;
-        let branching = settings.branching(&config);
-        let weights = MultiBranch::initial_parameters(backbone, branching, 0, compute.first())?;
+        let weights = Net::initial_parameters(&settings, backbone, compute.first())?;
         let tagger = Arc::new(BuiltInTagger::new());
         let name = backbone.name().to_lowercase().replace(['-', '_'], "");
         let network = Network {
-            branches: compute.in_precision(MultiBranch::new(&config, branching, &weights)?),
+            branches: Net::new(&settings, &config, &weights, compute)?,
             encoder: settings.encoder(&config, backbone.tokenizer().clone(), tagger),
             adaptor: None,
             compute: compute.clone(),
         };
         let abstains = name.contains("squad2") || name.contains("squadv2");
-        Ok(Self::new(
-            Body::Network(network.into()),
-            settings,
-            config,
-            abstains,
-        ))
+        Ok(Self {
+            backbone: Some(backbone.clone().into()),
+            ..Self::new(Body::Network(network.into()), settings, config, abstains)
+        })
     }
 
     /// A baseline for node selection.
@@ -131,6 +136,7 @@ impl Model {
     fn new(body: Body, settings: Settings, config: BertConfig, abstains: bool) -> Self {
         Self {
             run: None,
+            backbone: None,
             decoding: settings.decoding(abstains),
             settings,
             config,
@@ -142,13 +148,20 @@ impl Model {
 
     /// The same weights, read in another way.
     pub fn answering(mut self, changes: Answering) -> Result<Self, Error> {
+        if let (Some(backbone), Body::Network(network)) = (&self.backbone, &self.body)
+            && (self.task(), changes.task) == (Task::Choice, Some(Task::Pair))
+        {
+            backbone.classifier_as(Head::Labels)?;
+            self = Self::fine_tuned_for(Task::Pair, backbone, &network.compute)?;
+        }
         let settings = &mut self.settings;
         settings.max_length = changes.max_length.unwrap_or(settings.max_length);
         settings.overlap = changes.overlap.or(settings.overlap);
         settings.max_answer_tokens = changes
             .max_answer_tokens
             .unwrap_or(settings.max_answer_tokens);
-        let scores_pairs = self.run.is_none() && settings.task != Task::Span;
+        let scores_pairs =
+            self.run.is_none() && matches!(settings.task, Task::Choice | Task::Select);
         if scores_pairs && changes.task == Some(Task::Select) {
             settings.task = Task::Select;
         }
@@ -158,7 +171,9 @@ impl Model {
                 tokenizer, tagger, ..
             } = network.encoder.clone();
             network.encoder = settings.encoder(&self.config, tokenizer, tagger);
-            network.encoder.ranks_nodes = scores_pairs && settings.task == Task::Select;
+            if scores_pairs && settings.task == Task::Select {
+                network.encoder.nodes = NodeReading::Ranked;
+            }
         }
         self.threshold = changes.threshold.or(self.threshold);
         self.keep = changes.keep.or(self.keep);
@@ -200,10 +215,11 @@ impl Model {
             Body::Network(network) => network,
         };
         match (self.settings.method, &network.adaptor) {
-            _ if network.encoder.ranks_nodes => &[Inference::CrossEncoder],
+            _ if network.encoder.nodes == NodeReading::Ranked => &[Inference::CrossEncoder],
             (Method::Ct, _) => &[Inference::Ct],
             (Method::Cvc, None) => &[Inference::Iv],
             (Method::Cvc, Some(_)) => &[Inference::Iv, Inference::Mv],
+            _ => &[Inference::Main],
         }
     }
 

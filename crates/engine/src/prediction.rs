@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cvcqa_data::{Answer, Example};
+use cvcqa_data::{Answer, Example, Label};
 
 /// The answer to one question.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,6 +14,8 @@ pub enum Prediction {
     Span(SpanPrediction),
     /// To node selection.
     Select(SelectPrediction),
+    /// To a pair of sentences.
+    Pair(PairPrediction),
 }
 
 impl Prediction {
@@ -41,6 +43,14 @@ impl Prediction {
         }
     }
 
+    /// The prediction, if it is for a pair of sentences.
+    pub fn as_pair(&self) -> Option<&PairPrediction> {
+        match self {
+            Self::Pair(prediction) => Some(prediction),
+            _ => None,
+        }
+    }
+
     /// `example` is the one that it was made for.
     pub(crate) fn to_answer(&self, example: &Example) -> Answer {
         match self {
@@ -50,6 +60,7 @@ impl Prediction {
                 None => Answer::None,
             },
             Self::Select(prediction) => Answer::Nodes(prediction.selected.clone()),
+            Self::Pair(prediction) => Answer::Text(prediction.label.to_string()),
         }
     }
 }
@@ -64,6 +75,17 @@ pub struct ChoicePrediction {
     pub probabilities: Vec<f32>,
 }
 
+/// What a premise says of one hypothesis.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PairPrediction {
+    /// The likeliest of [`Label::THREE`].
+    pub label: Label,
+    /// One for each of them. For CVC-MV they are the softmax of its scores, which lie close together.
+    pub probabilities: Vec<f32>,
+    /// Whether entailment outweighs the other two together.
+    pub(crate) entails_by_sum: bool,
+}
+
 /// The nodes that answer one question.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -71,7 +93,8 @@ pub struct SelectPrediction {
     /// Their indices, ascending; there may be none.
     pub selected: Vec<usize>,
     /// One for each node of the document: the probability that it is part of the answer, or a half
-    /// plus CVC-MV's score for yes less that for no, or a [`crate::Rule`]'s score.
+    /// plus CVC-MV's score for yes less that for no, or the share of its words that
+    /// are tagged, or a [`crate::Rule`]'s score.
     pub scores: Vec<f32>,
 }
 

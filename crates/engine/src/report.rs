@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use cvcqa_data::Label;
 use cvcqa_metrics::Estimate;
 use serde::Serialize;
 
-use crate::{Inference, View};
+use crate::{Inference, Method, View};
 
 /// Everything that an evaluation measured.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -19,7 +20,7 @@ pub struct Report {
     pub gains: Vec<Gain>,
     /// What each attack could and could not attack. One that attacked nothing has no results.
     pub attacks: Vec<AttackCoverage>,
-    /// For multiple choice, the accuracy of a random guess on the clean set.
+    /// For multiple choice and pairs, the accuracy of a random guess on the clean set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chance: Option<f64>,
     /// The examples that were left out for having no answer.
@@ -65,7 +66,8 @@ pub struct Row {
     /// then each question's worst case, and the same names with `_all_rows` the plain means.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub questions: Option<usize>,
-    /// For spans, which scorer was used: `squad-1.1`, `squad-2.0` or `characters`.
+    /// For spans, which scorer was used: `squad-1.1`, `squad-2.0` or `characters`. For pairs
+    /// with two labels, how a model's three were merged: `argmax-then-merge` or `sum-then-argmax`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scorer: Option<&'static str>,
     /// The score.
@@ -77,6 +79,36 @@ pub struct Row {
     /// For a muted set, what is muted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub muted: Option<View>,
+    /// For a rival method's main model, which method trained it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
+    /// Whether the model was trained on examples made by this set's kind of attack.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub seen_in_training: bool,
+    /// For pairs that name their heuristic, the accuracy on each with each label.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cells: Vec<Cell>,
+    /// The accuracy or F1 of each example that counts, from 0 to 1, for paired comparisons.
+    #[serde(skip)]
+    pub marks: Vec<f64>,
+    /// The number of each one's passage, which is the same in all the rows of a report.
+    #[serde(skip)]
+    pub passages: Vec<usize>,
+}
+
+/// The pairs of one heuristic and label.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Cell {
+    /// As the data names it.
+    pub heuristic: String,
+    /// The gold label.
+    pub label: Label,
+    /// The number of pairs.
+    pub n: usize,
+    /// Their accuracy.
+    #[serde(flatten)]
+    pub metrics: Metrics,
 }
 
 /// The mean over the attacked sets of the paired difference from the baseline, in points.

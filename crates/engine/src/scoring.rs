@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
-use cvcqa_models::{Branch, MultiBranch, Sequence, TokenBatch, Tokenizer};
+use cvcqa_models::{Branch, Sequence, TokenBatch, Tokenizer};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::architecture::Net;
 use crate::encoding::Encoded;
 use crate::{Compute, Error, Event, Observer, Settings, Stage, View};
 
@@ -17,8 +18,21 @@ const GPU_PASS_TOKENS: usize = 32_768;
 /// The passes that each thread is given between two reports of progress.
 const PASSES_PER_REPORT: usize = 8;
 
-/// One branch's logits for a set: by example, then by row, then by slot.
-pub(crate) type Logits = Vec<Vec<Vec<f32>>>;
+/// What one branch makes of a set: by example, then by row.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Scores {
+    /// Then by slot.
+    pub(crate) logits: Vec<Vec<Vec<f32>>>,
+    /// Then by unit of the top layer. Empty unless they were asked for.
+    pub(crate) features: Vec<Vec<Vec<f32>>>,
+}
+
+/// What the network gives for one [`Item`].
+#[derive(Clone, Default)]
+struct Output {
+    scores: Vec<f32>,
+    summaries: Vec<Vec<f32>>,
+}
 
 /// A set to show to one branch.
 #[derive(Clone, Copy)]
@@ -68,9 +82,10 @@ impl Item<'_> {
 }
 
 pub(crate) struct Scorer<'a> {
-    pub(crate) network: &'a MultiBranch,
+    pub(crate) network: &'a Net,
     pub(crate) tokenizer: &'a Tokenizer,
     pub(crate) compute: &'a Compute,
+    pub(crate) with_features: bool,
 }
 
 impl Scorer<'_> {
@@ -81,7 +96,7 @@ impl Scorer<'_> {
         requests: &[Request],
         stage: Stage,
         observer: &mut dyn Observer,
-    ) -> Result<Vec<Logits>, Error> {
+    ) -> Result<Vec<Scores>, Error> {
         let items: Vec<_> = requests.iter().flat_map(items).collect();
         let keys: Vec<_> = items
             .par_iter()
@@ -97,47 +112,55 @@ impl Scorer<'_> {
             .collect();
         distinct.sort_by_key(|&item| (items[item].branch, items[item].length()));
         let ordered: Vec<_> = distinct.iter().map(|&item| items[item].clone()).collect();
-        let mut outputs = vec![Vec::new(); items.len()];
+        let mut outputs = vec![Output::default(); items.len()];
         for (item, scores) in distinct
             .into_iter()
             .zip(self.run(&ordered, stage, observer))
         {
             outputs[item] = scores;
         }
-        if !outputs.iter().flatten().all(|score| score.is_finite()) {
+        if !outputs
+            .iter()
+            .flat_map(|output| &output.scores)
+            .all(|score| score.is_finite())
+        {
             return Err(Error::NotFinite);
         }
 
         let mut outputs = originals.into_iter().map(|original| &outputs[original]);
-        let mut rows_of = |example: &Encoded, view| {
-            let own: Vec<f32> = outputs
-                .by_ref()
-                .take(example.readings().count())
-                .flatten()
-                .copied()
-                .collect();
-            let logit = |output: Option<usize>| output.map_or(0.0, |output| own[output]);
-            let fill = |row: Vec<_>| row.into_iter().map(logit).collect();
-            example
-                .rows(view, |output| own[output])
-                .into_iter()
-                .map(fill)
-                .collect()
-        };
-        Ok(requests
-            .iter()
-            .map(|request| {
-                request
-                    .examples
+        let scores = |request: &Request| {
+            let mut scores = Scores::default();
+            for example in request.examples {
+                let readings: Vec<_> = outputs.by_ref().take(example.readings().count()).collect();
+                let own: Vec<f32> = readings
                     .iter()
-                    .map(|example| rows_of(example, request.view))
-                    .collect()
-            })
-            .collect())
+                    .flat_map(|output| &output.scores)
+                    .copied()
+                    .collect();
+                let logit = |output: Option<usize>| output.map_or(0.0, |output| own[output]);
+                let rows = example.rows(request.view, |output| own[output]).into_iter();
+                if self.with_features {
+                    let summaries: Vec<_> = readings
+                        .iter()
+                        .flat_map(|output| &output.summaries)
+                        .collect();
+                    let of_rows = example.summaries_of_rows(rows.len()).into_iter();
+                    scores
+                        .features
+                        .push(of_rows.map(|own| mean(&summaries[own])).collect());
+                }
+                scores.logits.push(
+                    rows.map(|row| row.into_iter().map(logit).collect())
+                        .collect(),
+                );
+            }
+            scores
+        };
+        Ok(requests.iter().map(scores).collect())
     }
 
     /// The outputs for items that are grouped by branch.
-    fn run(&self, items: &[Item], stage: Stage, observer: &mut dyn Observer) -> Vec<Vec<f32>> {
+    fn run(&self, items: &[Item], stage: Stage, observer: &mut dyn Observer) -> Vec<Output> {
         let total = items.iter().map(Item::length).sum();
         // On the CPU, threads take whole passes, and so seldom wait for each other.
         let (budget, at_once) = match self.compute.is_gpu() {
@@ -167,14 +190,30 @@ impl Scorer<'_> {
         scores
     }
 
-    fn pass(&self, items: &[Item]) -> Vec<Vec<f32>> {
+    fn pass(&self, items: &[Item]) -> Vec<Output> {
         let sequences: Vec<_> = items.iter().flat_map(|item| self.sequences(item)).collect();
-        let scores = self
+        let reading = self
             .network
-            .scores(items[0].branch, &TokenBatch::new(&sequences))
-            .into_data();
+            .read(items[0].branch, &TokenBatch::new(&sequences));
+        let summaries: Vec<f32> = match self.with_features {
+            true => reading.summaries().into_data().iter().collect(),
+            false => Vec::new(),
+        };
+        let mut summaries = summaries
+            .chunks(reading.states.dims()[1])
+            .map(<[_]>::to_vec);
+        let scores = reading.scores.into_data();
         let mut scores = scores.iter();
-        let own = |item: &Item| scores.by_ref().take(item.outputs()).collect();
+        let own = |item: &Item| {
+            let count = item
+                .sequences
+                .clone()
+                .map(|index| item.example.summaries(index));
+            Output {
+                scores: scores.by_ref().take(item.outputs()).collect(),
+                summaries: summaries.by_ref().take(count.sum()).collect(),
+            }
+        };
         items.iter().map(own).collect()
     }
 
@@ -203,6 +242,13 @@ pub(crate) fn within_budget<T>(
         items = rest;
     }
     runs
+}
+
+fn mean(vectors: &[&Vec<f32>]) -> Vec<f32> {
+    let sum = |unit| vectors.iter().map(|vector| vector[unit]).sum::<f32>();
+    (0..vectors[0].len())
+        .map(|unit| sum(unit) / vectors.len() as f32)
+        .collect()
 }
 
 fn items<'a>(request: &Request<'a>) -> impl Iterator<Item = Item<'a>> {

@@ -1,34 +1,26 @@
 //! Everything that decides what a run learns.
 
-mod checks;
+pub(crate) mod checks;
+mod methods;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use cvcqa_cvc::{Fusion, LossKind};
+use cvcqa_cvc::{AdaptorKind, Fusion, LossKind};
 use cvcqa_data::Task;
 use cvcqa_data::text::Tagger;
 use cvcqa_models::{Aggregation, Backbone, BertConfig, Branching, Head, HgnnConfig, Tokenizer};
 use serde::{Deserialize, Serialize};
 
 use crate::decoding::Decoding;
-use crate::encoding::Encoder;
-use crate::{TaggerKind, View};
+use crate::encoding::{Encoder, NodeReading};
+use crate::{Architecture, Bias, BiasTraining, Method, TaggerKind, View};
 
 /// MiniLM: the largest encoder that trains comfortably on a CPU.
 pub const DEFAULT_BACKBONE: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
 const DEFAULT_EPOCHS: u64 = 2;
-
-/// How a model is trained.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Method {
-    /// Conventional training: one branch and cross-entropy.
-    Ct,
-    /// Counterfactual variable control.
-    Cvc,
-}
+const EDGES: [Edge; 3] = [Edge::Intra, Edge::Inter, Edge::Global];
 
 /// The order in which the c-adaptor reads the options' probabilities.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,7 +81,7 @@ pub struct Settings {
     pub method: Method,
     /// What no branch sees, in training or later.
     pub mute: View,
-    /// What each shortcut branch does not see. Conventional training ignores this.
+    /// What each shortcut branch does not see, if the method has any.
     pub shortcuts: Vec<View>,
     /// What divides a question into entities, verbs and stop words.
     pub tagger: TaggerKind,
@@ -99,7 +91,23 @@ pub struct Settings {
     pub loss: LossKind,
     /// How the branches' probabilities are fused.
     pub fusion: Fusion,
+    /// A rival method's bias model, if not the task's usual one.
+    pub bias: Option<Bias>,
+    /// When that model learns.
+    pub bias_training: BiasTraining,
+    /// A teacher's probabilities, as a run keeps them in `teacher.jsonl`, to spare training one.
+    pub teacher: Option<PathBuf>,
+    /// Learned-Mixin+H's λ: unless set, 2 for spans and else 0.03.
+    pub entropy_penalty: Option<f64>,
+    /// The attacks whose examples are added to the training set: `all`, `none` or a list.
+    pub augment: String,
+    /// The share of the training examples that is used, drawn by passage.
+    pub train_fraction: f64,
 
+    /// For node selection, the network.
+    pub architecture: Architecture,
+    /// The width of a network that is not the backbone, if not its paper's.
+    pub width: Option<usize>,
     /// For node selection, HGNN's hops; 0 is the encoder alone.
     pub hops: usize,
     /// How a hop uses the kinds of edge.
@@ -140,6 +148,8 @@ pub struct Settings {
     /// Decides new weights, the order of batches and dropout.
     pub seed: u64,
 
+    /// Where CVC-MV's `c` comes from.
+    pub adaptor: AdaptorKind,
     /// The order of the c-adaptor's input.
     pub adaptor_input: AdaptorOrder,
     /// The c-adaptor's `c` before it is fitted. Unless set, it is the chance of a random guess
@@ -154,9 +164,38 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The defaults: the paper's, with a learning rate that suits the backbone's width.
+    /// The defaults: the paper's, with a learning rate that suits the backbone's width, and the
+    /// graph that the backbone was pre-trained with, if any.
     pub fn new(backbone: &Backbone, task: Task) -> Self {
-        Self::for_encoder(backbone.name(), backbone.config(), task)
+        let settings = Self::for_encoder(backbone.name(), backbone.config(), task);
+        match backbone.graph() {
+            Some(graph) => settings.with_graph(graph),
+            None => settings,
+        }
+    }
+
+    fn with_graph(self, graph: HgnnConfig) -> Self {
+        let edges = EDGES
+            .into_iter()
+            .zip([graph.intra, graph.inter, graph.global]);
+        Self {
+            hops: graph.hops,
+            aggregation: graph.aggregation,
+            edges: edges
+                .filter_map(|(edge, is_there)| is_there.then_some(edge))
+                .collect(),
+            graph_residual: graph.residual,
+            ..self
+        }
+    }
+
+    /// Whether a backbone's pre-trained graph layers and head for nodes suit these settings.
+    pub fn keeps_graph_of(&self, backbone: &Backbone) -> bool {
+        let branching = self.branching(backbone.config());
+        let suits = |own: HgnnConfig| own.has_layers_of(&branching.graph);
+        branching.head == Head::Nodes
+            && self.baseline().is_none()
+            && backbone.graph().is_some_and(suits)
     }
 
     pub(crate) fn for_encoder(name: &str, config: &BertConfig, task: Task) -> Self {
@@ -173,15 +212,24 @@ impl Settings {
             mute: View::FULL,
             shortcuts: match task {
                 Task::Span => vec![View::NO_ENTITIES, View::NO_VERBS],
+                Task::Pair => vec![View::OVERLAP_ONLY],
                 _ => vec![View::NO_QUESTION],
             },
             tagger: TaggerKind::BuiltIn,
             shared_layers: Branching::new(config, 1).shared_layers,
             loss: LossKind::default(),
             fusion: Fusion::default(),
+            bias: None,
+            bias_training: BiasTraining::Frozen,
+            teacher: None,
+            entropy_penalty: None,
+            augment: "none".into(),
+            train_fraction: 1.0,
+            architecture: Architecture::Hgnn,
+            width: None,
             hops: graph.hops,
             aggregation: graph.aggregation,
-            edges: vec![Edge::Intra, Edge::Inter, Edge::Global],
+            edges: EDGES.into(),
             graph_residual: graph.residual,
             graph_start: GraphStart::Random,
             epochs: None,
@@ -202,8 +250,9 @@ impl Settings {
             clip_norm: 1.0,
             dropout: None,
             seed: 42,
-            // Sorted, the adaptor could not tell yes from no.
-            adaptor_input: if selects {
+            adaptor: AdaptorKind::Full,
+            // Sorted, the adaptor could not tell yes from no, or one label from another.
+            adaptor_input: if selects || task == Task::Pair {
                 AdaptorOrder::Positional
             } else {
                 AdaptorOrder::Sorted
@@ -212,18 +261,6 @@ impl Settings {
             adaptor_examples: 2000,
             adaptor_epochs: 3,
             adaptor_learning_rate: None,
-        }
-    }
-
-    /// What each shortcut branch really sees.
-    pub(crate) fn shortcut_views(&self) -> Vec<View> {
-        match self.method {
-            Method::Ct => Vec::new(),
-            Method::Cvc => self
-                .shortcuts
-                .iter()
-                .map(|view| view.and(self.mute))
-                .collect(),
         }
     }
 
@@ -250,7 +287,10 @@ impl Settings {
             overlap: self.overlap(),
             positions: config.positions(),
             tagger,
-            ranks_nodes: false,
+            nodes: match self.architecture.tags_words() {
+                true => NodeReading::Tagged,
+                false => NodeReading::Marked,
+            },
         }
     }
 
@@ -267,13 +307,14 @@ impl Settings {
         branching.shared_layers = self.shared_layers;
         branching.head = match self.task {
             Task::Span => Head::Span,
+            Task::Select if self.architecture.tags_words() => Head::Tags,
             Task::Select => Head::Nodes,
+            Task::Pair => Head::Labels,
             _ => Head::Sequence,
         };
         let graph = &mut branching.graph;
         (graph.hops, graph.aggregation) = (self.hops, self.aggregation);
-        [graph.intra, graph.inter, graph.global] =
-            [Edge::Intra, Edge::Inter, Edge::Global].map(|edge| self.edges.contains(&edge));
+        [graph.intra, graph.inter, graph.global] = EDGES.map(|edge| self.edges.contains(&edge));
         graph.residual = self.graph_residual;
         graph.starts_at_identity = self.graph_start == GraphStart::Identity;
         branching

@@ -11,21 +11,25 @@ use crate::Error;
 /// An example with some variables muted, that is, deleted.
 ///
 /// It is written as what it mutes, joined by `+`: `passage`, `question`, the question's parts
-/// `entities`, `verbs` and `stop-words`, or `nothing`. The paper's letters are read too.
+/// `entities`, `verbs` and `stop-words`, a pair's `premise`, `hypothesis` and `unshared`
+/// tokens, or `nothing`. The paper's letters are read too.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct View {
-    /// A bit for each of P, E, V and S.
+    /// A bit for each of P, E, V and S, and for the three variables of a pair.
     muted: u8,
 }
 
 /// The whole question comes before its parts, so that it is written as one.
-const NAMES: [(&str, &str, View); 5] = [
+const NAMES: [(&str, &str, View); 8] = [
     ("passage", "p", View::NO_PASSAGE),
     ("question", "q", View::NO_QUESTION),
     ("entities", "e", View::NO_ENTITIES),
     ("verbs", "v", View::NO_VERBS),
     ("stop-words", "s", View::NO_STOP_WORDS),
+    ("premise", "premise", View::NO_PREMISE),
+    ("hypothesis", "h", View::NO_HYPOTHESIS),
+    ("unshared", "u", View::OVERLAP_ONLY),
 ];
 
 impl View {
@@ -45,6 +49,15 @@ impl View {
         .and(Self::NO_STOP_WORDS);
     /// The options alone.
     pub const OPTIONS_ONLY: Self = Self::NO_PASSAGE.and(Self::NO_QUESTION);
+    /// A pair's hypothesis alone.
+    pub const NO_PREMISE: Self = Self { muted: 16 };
+    /// A pair's premise alone.
+    pub const NO_HYPOTHESIS: Self = Self { muted: 32 };
+    /// The tokens that both texts of a pair have.
+    pub const OVERLAP_ONLY: Self = Self { muted: 64 };
+    const NO_PAIR: Self = Self::NO_PREMISE
+        .and(Self::NO_HYPOTHESIS)
+        .and(Self::OVERLAP_ONLY);
 
     /// Mutes whatever either view does.
     pub const fn and(self, other: Self) -> Self {
@@ -62,6 +75,7 @@ impl View {
                 Self::NO_ENTITIES.and(Self::NO_VERBS),
                 Self::NO_QUESTION,
             ],
+            Task::Pair => vec![Self::NO_PREMISE, Self::NO_HYPOTHESIS, Self::OVERLAP_ONLY],
             _ => vec![Self::NO_PASSAGE, Self::NO_QUESTION, Self::OPTIONS_ONLY],
         }
     }
@@ -81,11 +95,14 @@ impl View {
 
     /// Whether it mutes some of the question and not all.
     pub(crate) fn divides_question(&self) -> bool {
-        !self.covers(Self::NO_QUESTION) && !Self::NO_PASSAGE.covers(*self)
+        !self.covers(Self::NO_QUESTION) && self.muted & Self::NO_QUESTION.muted != 0
     }
 
     pub(crate) fn check(self, task: Task) -> Result<(), Error> {
         let cause = match task {
+            Task::Pair if Self::NO_PAIR.covers(self) => return Ok(()),
+            Task::Pair => "a pair has a premise, a hypothesis and their unshared tokens",
+            _ if !Self::OPTIONS_ONLY.covers(self) => "only a pair has that",
             Task::Span if self.covers(Self::NO_PASSAGE) => "a span is a piece of the passage",
             Task::Select if self.covers(Self::NO_PASSAGE) => "the nodes are the passage",
             Task::Choice if self.divides_question() => "its question is not divided",
@@ -127,8 +144,8 @@ impl FromStr for View {
                 Some(&(.., named)) => Ok(view.and(named)),
                 None if ["nothing", "none"].contains(&&*given) => Ok(view),
                 None => Err(Error::Setting(format!(
-                    "cannot mute {given:?}: give passage, question, entities, verbs or stop-words, \
-                     or several joined by +"
+                    "cannot mute {given:?}: give passage, question, entities, verbs, stop-words, \
+                     premise, hypothesis or unshared, or several joined by +"
                 ))),
             }
         })
@@ -155,7 +172,7 @@ mod tests {
 
     #[test]
     fn every_view_reads_back_as_it_is_written() {
-        for view in (0..16).map(|muted| View { muted }) {
+        for view in (0..128).map(|muted| View { muted }) {
             assert_eq!(view.to_string().parse::<View>().unwrap(), view);
         }
         assert_eq!(

@@ -2,26 +2,30 @@
 //!
 //! This is all that training and scoring know of a task. An example is some sequences: one for each
 //! option, or for each window. Their outputs, laid end to end, fill its rows: one over the options,
-//! two over the passage's tokens, or one for each node.
+//! two over the passage's tokens, one over a pair's labels, or one for each node or word.
 
 mod choice;
+mod pair;
 mod question;
 mod select;
 mod span;
+mod tags;
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use cvcqa_data::text::Tagger;
-use cvcqa_data::{Example, Task};
+use cvcqa_data::{Example, Label, Task};
 use cvcqa_models::{Sequence, Tokenizer};
 use rayon::prelude::*;
 
 use crate::{Error, View};
 use choice::EncodedChoice;
-pub(crate) use select::{EncodedSelect, NO, YES};
+use pair::EncodedPair;
+pub(crate) use select::{EncodedSelect, NO, YES, marker};
 pub(crate) use span::{EncodedSpan, NULL_SLOT};
+use tags::{EncodedTags, TAGS};
 
 /// How a set fitted into a model's sequences. The counts are of examples.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -31,7 +35,7 @@ pub struct Fit {
     pub examples: usize,
     /// The length that sequences were kept to.
     pub max_length: usize,
-    /// Multiple choice: those whose passage was cut. Nothing else is.
+    /// Multiple choice: those whose passage was cut. Pairs: those that were.
     pub cut: usize,
     /// Those of them whose question and option left no room for it at all.
     pub emptied: usize,
@@ -51,6 +55,19 @@ pub(crate) enum Encoded {
     Choice(EncodedChoice),
     Span(EncodedSpan),
     Select(EncodedSelect),
+    Tags(EncodedTags),
+    Pair(EncodedPair),
+}
+
+/// How a model scores nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NodeReading {
+    /// At the marker after each.
+    Marked,
+    /// As a cross-encoder, which reads each by itself.
+    Ranked,
+    /// By tagging their words.
+    Tagged,
 }
 
 /// What one row is trained towards.
@@ -61,12 +78,22 @@ pub(crate) struct Target {
     pub(crate) ignored: Vec<usize>,
 }
 
+impl Target {
+    /// The gold slot's probability among the slots that count.
+    pub(crate) fn share_of(&self, probabilities: &[f32]) -> f32 {
+        let ignored: f32 = self.ignored.iter().map(|&slot| probabilities[slot]).sum();
+        (probabilities[self.gold] / (1.0 - ignored).max(f32::MIN_POSITIVE)).min(1.0)
+    }
+}
+
 impl Encoded {
     pub(crate) fn sequences(&self) -> usize {
         match self {
             Self::Choice(example) => example.options(),
             Self::Span(example) => example.windows.len(),
             Self::Select(example) => example.windows(),
+            Self::Tags(example) => example.windows.windows(),
+            Self::Pair(_) => 1,
         }
     }
 
@@ -87,6 +114,8 @@ impl Encoded {
             Self::Choice(example) => example.sequence(tokenizer, view, index),
             Self::Span(example) => example.sequence(tokenizer, view, index),
             Self::Select(example) => example.sequence(tokenizer, view, index),
+            Self::Tags(example) => example.windows.sequence(tokenizer, view, index),
+            Self::Pair(example) => example.sequence(tokenizer, view),
         }
     }
 
@@ -95,6 +124,8 @@ impl Encoded {
             Self::Choice(example) => example.sequence_length(view, index),
             Self::Span(example) => example.sequence_length(view, index),
             Self::Select(example) => example.sequence_length(view, index),
+            Self::Tags(example) => example.windows.sequence_length(view, index),
+            Self::Pair(example) => example.sequence_length(view),
         }
     }
 
@@ -111,6 +142,24 @@ impl Encoded {
             Self::Choice(_) => 1,
             Self::Span(example) => 2 * example.sequence_length(view, index),
             Self::Select(example) => example.outputs(index),
+            Self::Tags(_) => TAGS * self.sequence_length(view, index),
+            Self::Pair(_) => Label::THREE.len(),
+        }
+    }
+
+    /// How many of a reading's summaries one sequence has.
+    pub(crate) fn summaries(&self, index: usize) -> usize {
+        match self {
+            Self::Select(example) => example.outputs(index),
+            _ => 1,
+        }
+    }
+
+    /// For each of its `rows`, which of its summaries the row's features are the mean of.
+    pub(crate) fn summaries_of_rows(&self, rows: usize) -> Vec<Range<usize>> {
+        match self {
+            Self::Select(_) => (0..rows).map(|node| node..node + 1).collect(),
+            _ => vec![0..self.sequences(); rows],
         }
     }
 
@@ -130,6 +179,8 @@ impl Encoded {
             Self::Choice(example) => vec![(0..example.options()).map(Some).collect()],
             Self::Span(example) => example.rows(view, output).map(filled).into(),
             Self::Select(example) => example.rows(output),
+            Self::Tags(example) => example.rows(view),
+            Self::Pair(_) => vec![(0..Label::THREE.len()).map(Some).collect()],
         }
     }
 
@@ -142,6 +193,8 @@ impl Encoded {
             })),
             Self::Span(example) => example.targets(),
             Self::Select(example) => example.targets(),
+            Self::Tags(example) => example.targets(),
+            Self::Pair(example) => Vec::from_iter(example.target()),
         }
     }
 
@@ -165,8 +218,7 @@ pub(crate) struct Encoder {
     /// What cannot be cut may run past `max_length`, as far as this.
     pub(crate) positions: usize,
     pub(crate) tagger: Arc<dyn Tagger>,
-    /// Whether the model is a cross-encoder, which reads each node by itself.
-    pub(crate) ranks_nodes: bool,
+    pub(crate) nodes: NodeReading,
 }
 
 impl Encoder {
@@ -183,8 +235,12 @@ impl Encoder {
         let with_parts = views.iter().any(View::divides_question);
         if self.task == Task::Select {
             let pages = examples.into_iter().flat_map(Example::as_select).collect();
-            let encoded = select::encode_all(self, pages, with_parts)?;
-            return Ok(encoded.into_iter().map(Encoded::Select).collect());
+            return select::encode_all(self, pages, with_parts);
+        }
+        if self.task == Task::Pair {
+            let pairs = examples.into_iter().flat_map(Example::as_pair).collect();
+            let encoded = pair::encode_all(self, pairs)?;
+            return Ok(encoded.into_iter().map(Encoded::Pair).collect());
         }
         if self.task == Task::Span {
             let spans = examples.into_iter().flat_map(Example::as_span).collect();
@@ -207,6 +263,8 @@ impl Encoder {
                 Encoded::Choice(example) => example.count_in(&mut fit),
                 Encoded::Span(example) => example.count_in(&mut fit),
                 Encoded::Select(example) => example.count_in(&mut fit),
+                Encoded::Tags(example) => example.windows.count_in(&mut fit),
+                Encoded::Pair(example) => example.count_in(&mut fit),
             }
         }
         fit
@@ -275,7 +333,7 @@ impl Encoder {
             max_length,
             overlap,
             positions: 32,
-            ranks_nodes: false,
+            nodes: NodeReading::Marked,
             tagger,
         }
     }

@@ -10,7 +10,7 @@ use cvcqa_data::{NodeKind, SelectExample};
 use cvcqa_models::{Piece, Sequence, Tokenizer};
 
 use super::question::Question;
-use super::{Encoder, Fit, Target, for_distinct, in_order};
+use super::{Encoded, EncodedTags, Encoder, Fit, NodeReading, Target, for_distinct, in_order};
 use crate::{Error, View};
 
 /// The slot that says that a node is part of the answer, and the one that says not.
@@ -26,6 +26,8 @@ pub(crate) struct EncodedSelect {
     /// The whole question fixes them, so all views see the same.
     windows: Vec<Vec<Stretch>>,
     special_tokens: usize,
+    /// Those of them that come before the nodes.
+    leading_tokens: usize,
     /// Whether a cross-encoder reads it.
     is_ranked: bool,
     gold: Option<Vec<usize>>,
@@ -43,7 +45,7 @@ pub(super) fn encode_all(
     encoder: &Encoder,
     examples: Vec<&SelectExample>,
     with_parts: bool,
-) -> Result<Vec<EncodedSelect>, Error> {
+) -> Result<Vec<Encoded>, Error> {
     let tokenizer = &encoder.tokenizer;
     let special_tokens = tokenizer.special_tokens_in_pair();
     let free = encoder.max_length.saturating_sub(special_tokens);
@@ -54,26 +56,43 @@ pub(super) fn encode_all(
     examples.iter().copied().try_for_each(check_size)?;
     let texts = examples.iter().flat_map(|example| example.document.nodes());
     let tokens = for_distinct(texts.map(|node| node.text), |text| {
-        tokenizer.encode(text).map(Arc::<[u32]>::from)
+        let (tokens, words) = match encoder.nodes {
+            NodeReading::Tagged => tokenizer.encode_with_words(text)?,
+            _ => (tokenizer.encode(text)?, Vec::new()),
+        };
+        Ok((Arc::<[u32]>::from(tokens), Arc::<[usize]>::from(words)))
     })?;
     in_order(examples, |example| {
         let question = Question::new(encoder, &example.question, with_parts, free / 2)?;
         let nodes = example.document.nodes();
         let nodes: Vec<_> = nodes
-            .map(|node| (tokens[node.text].clone(), node.kind))
+            .map(|node| (tokens[node.text].0.clone(), node.kind))
             .collect();
         let lengths = nodes.iter().map(|(tokens, _)| tokens.len());
         let room = free - question.length(View::FULL);
-        Ok(EncodedSelect {
-            windows: match encoder.ranks_nodes {
+        let is_ranked = encoder.nodes == NodeReading::Ranked;
+        let windows = EncodedSelect {
+            windows: match is_ranked {
                 true => one_by_one(lengths, room),
                 false => windows(lengths, room),
             },
             question,
             nodes,
             special_tokens,
-            is_ranked: encoder.ranks_nodes,
+            leading_tokens: tokenizer.second_text_start(0),
+            is_ranked,
             gold: example.selected.clone(),
+        };
+        let words = example
+            .document
+            .nodes()
+            .map(|node| tokens[node.text].1.clone());
+        Ok(match encoder.nodes {
+            NodeReading::Tagged => Encoded::Tags(EncodedTags {
+                windows,
+                words: words.collect(),
+            }),
+            _ => Encoded::Select(windows),
         })
     })
 }
@@ -110,6 +129,20 @@ impl EncodedSelect {
         let stretches = self.windows[window].iter();
         let length = |stretch: &Stretch| stretch.tokens.len() + usize::from(stretch.has_marker);
         self.special_tokens + self.question.length(view) + stretches.map(length).sum::<usize>()
+    }
+
+    /// For each token of each node, its place among the tokens of all the windows.
+    pub(super) fn token_places(&self, view: View) -> Vec<Vec<usize>> {
+        let (mut places, mut first) = (vec![Vec::new(); self.nodes.len()], 0);
+        for (index, window) in self.windows.iter().enumerate() {
+            let mut place = first + self.leading_tokens + self.question.length(view);
+            for stretch in window {
+                places[stretch.node].extend(place..place + stretch.tokens.len());
+                place += stretch.tokens.len() + usize::from(stretch.has_marker);
+            }
+            first += self.sequence_length(view, index);
+        }
+        places
     }
 
     /// The logits that a window gives.
@@ -165,8 +198,8 @@ fn check_size(example: &SelectExample) -> Result<(), Error> {
     }
 }
 
-/// Run folders depend on these numbers.
-fn marker(kind: NodeKind) -> u8 {
+/// Run folders and backbones depend on these numbers.
+pub(crate) fn marker(kind: NodeKind) -> u8 {
     match kind {
         NodeKind::Heading => 1,
         NodeKind::ListItem => 2,
@@ -220,7 +253,7 @@ fn one_by_one(lengths: impl Iterator<Item = usize>, room: usize) -> Vec<Vec<Stre
 mod tests {
     use cvcqa_data::{Document, Task};
 
-    use super::super::{Encoded, spelled};
+    use super::super::spelled;
     use super::*;
 
     const WORDS: [&str; 8] = ["q", "a", "b", "c", "d", "e", "f", "g"];
@@ -228,7 +261,9 @@ mod tests {
     /// With room for four tokens beside the question.
     fn encode(nodes: &[&str], ranks_nodes: bool, view: View) -> (Encoded, Vec<String>) {
         let mut encoder = Encoder::for_words(Task::Select, &WORDS, 8, 0);
-        encoder.ranks_nodes = ranks_nodes;
+        if ranks_nodes {
+            encoder.nodes = NodeReading::Ranked;
+        }
         let document = Document::new(nodes.iter().copied());
         let example = SelectExample::new("a", document, "q", Some(vec![1])).into();
         let encoded = encoder.encode_all(&[example], &[]).unwrap().remove(0);

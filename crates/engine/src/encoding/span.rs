@@ -107,6 +107,11 @@ impl EncodedSpan {
         &self.passage.bytes[self.windows[window].clone()]
     }
 
+    /// The bytes of the token in each slot after the null one.
+    pub(crate) fn slot_bytes(&self) -> impl Iterator<Item = &Range<usize>> {
+        (0..self.windows.len()).flat_map(|window| self.bytes(window))
+    }
+
     /// The start row and the end row. The null slot is the first token of the window that is least
     /// sure of having no answer, as in BERT's own code.
     pub(super) fn rows(&self, view: View, output: impl Fn(usize) -> f32) -> [Vec<usize>; 2] {

@@ -7,9 +7,9 @@ use cvcqa_data::{Answer, Example};
 use cvcqa_metrics::{PairedScores, mean_paired_gain};
 
 use crate::encoding::check;
-use crate::marking::Mark;
+use crate::marking::{Mark, Marker};
 use crate::model::Answered;
-use crate::{Error, Gain, Inference, Metrics, Model, Observer, Report, Row, Stage, View};
+use crate::{Error, Gain, Inference, Merge, Metrics, Model, Observer, Report, Row, Stage, View};
 use sets::{Marks, PassageNumbers, Set};
 
 /// What to measure.
@@ -28,6 +28,8 @@ pub struct Evaluation<'a> {
     pub muted: Vec<View>,
     /// A model to score on the same sets, and to measure the gain over.
     pub baseline: Option<&'a Model>,
+    /// For a set of pairs with two labels.
+    pub merge: Merge,
 }
 
 impl Evaluation<'_> {
@@ -40,6 +42,7 @@ impl Evaluation<'_> {
             attacker: Attacker::default(),
             muted: Vec::new(),
             baseline: None,
+            merge: Merge::default(),
         }
     }
 
@@ -54,10 +57,10 @@ impl Evaluation<'_> {
         self.muted
             .iter()
             .try_for_each(|view| view.check(model.task()))?;
-        let mut sets = vec![Set::given(&self.set, examples, &mut numbers)];
+        let mut sets = vec![Set::given(&self.set, examples, self.merge, &mut numbers)];
         for (name, examples) in &self.published {
             describe(name, examples)?;
-            sets.push(Set::given(name, examples, &mut numbers));
+            sets.push(Set::given(name, examples, self.merge, &mut numbers));
         }
         for &attack in &self.attacks {
             let (set, coverage) = sets[0].attacked(attack, &self.attacker);
@@ -66,15 +69,15 @@ impl Evaluation<'_> {
         }
 
         let marks = mark(model, &sets, &self.muted, observer)?;
-        report.results = rows(&marks, &sets)?;
-        if let Some(baseline) = self.baseline {
-            let muted = if baseline.is_rule() {
+        report.results = rows_of(model, &marks, &sets)?;
+        if let Some(baseline_model) = self.baseline {
+            let muted = if baseline_model.is_rule() {
                 &[]
             } else {
                 &*self.muted
             };
-            let baseline = mark(baseline, &sets, muted, observer)?;
-            report.baseline = rows(&baseline, &sets)?;
+            let baseline = mark(baseline_model, &sets, muted, observer)?;
+            report.baseline = rows_of(baseline_model, &baseline, &sets)?;
             report.gains = gains(model.inferences(), &marks, &baseline, &sets)?;
         }
         Ok(report)
@@ -97,7 +100,7 @@ fn mark(
             examples, marker, ..
         } = &sets[answered.set];
         let each = (examples.iter().zip(answered.predictions))
-            .map(|(example, prediction)| marker.mark(example, &prediction.to_answer(example)));
+            .map(|(example, prediction)| marker.mark_prediction(example, &prediction));
         Marks {
             set: answered.set,
             inference: answered.inference,
@@ -117,7 +120,7 @@ pub fn score_answers(
     answers: &[Option<Answer>],
 ) -> Result<Report, Error> {
     let mut report = describe(set, examples)?;
-    let set = Set::given(set, examples, &mut PassageNumbers::default());
+    let set = Set::given(set, examples, Merge::Argmax, &mut PassageNumbers::default());
     let labelled = examples
         .iter()
         .enumerate()
@@ -149,9 +152,11 @@ fn describe(set: &str, examples: &[Example]) -> Result<Report, Error> {
     labelled
         .iter()
         .try_for_each(|example| check(example, task))?;
-    let chances = labelled
-        .iter()
-        .map(|example| Some(100.0 / example.as_choice()?.options.len() as f64));
+    let marker = Marker::for_set(examples, Merge::Argmax);
+    let chances = labelled.iter().map(|example| match marker {
+        Marker::Pair(merge) => Some(100.0 / if merge.is_some() { 2.0 } else { 3.0 }),
+        _ => Some(100.0 / example.as_choice()?.options.len() as f64),
+    });
     Ok(Report {
         chance: chances
             .sum::<Option<f64>>()
@@ -174,6 +179,18 @@ fn find(marks: &[Marks], set: usize, inference: Inference) -> &[Mark] {
 fn rows(all: &[Marks], sets: &[Set]) -> Result<Vec<Row>, Error> {
     let row = |marks: &Marks| sets[marks.set].row(marks, find(all, 0, marks.inference));
     all.iter().map(row).collect()
+}
+
+/// The rows, with what they should say about how the model was trained.
+fn rows_of(model: &Model, all: &[Marks], sets: &[Set]) -> Result<Vec<Row>, Error> {
+    let (mut rows, seen) = (rows(all, sets)?, model.settings().augmenting_attacks()?);
+    for (row, marks) in rows.iter_mut().zip(all) {
+        row.method = (row.inference == Inference::Main).then_some(model.settings().method);
+        // AddOneSent is a sample of AddSent.
+        let attack = row.set.replace("addonesent", "addsent").parse();
+        row.seen_in_training = marks.set > 0 && attack.is_ok_and(|attack| seen.contains(&attack));
+    }
+    Ok(rows)
 }
 
 fn gains(

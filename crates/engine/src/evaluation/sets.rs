@@ -1,13 +1,13 @@
 //! The sets of an evaluation, and their rows in its report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use cvcqa_attacks::{Attack, Attacker};
 use cvcqa_data::Example;
 use cvcqa_metrics::{AdversarialRow, mean_with_interval, worst_cases};
 
 use crate::marking::{Mark, Marker};
-use crate::{AttackCoverage, Error, Inference, Metrics, Row, View};
+use crate::{AttackCoverage, Cell, Error, Inference, Merge, Metrics, Row, View};
 
 /// A clean or attacked set of labelled examples.
 pub(super) struct Set {
@@ -34,7 +34,12 @@ pub(super) struct Marks {
 
 impl Set {
     /// A set as it was given, which may hold adversarial variants of its own examples.
-    pub(super) fn given(name: &str, examples: &[Example], numbers: &mut PassageNumbers) -> Self {
+    pub(super) fn given(
+        name: &str,
+        examples: &[Example],
+        merge: Merge,
+        numbers: &mut PassageNumbers,
+    ) -> Self {
         let examples: Vec<_> = examples
             .iter()
             .filter(|example| example.is_labelled())
@@ -54,7 +59,7 @@ impl Set {
         });
         Self {
             name: name.into(),
-            marker: Marker::for_set(&examples),
+            marker: Marker::for_set(&examples, merge),
             passages: passages.collect(),
             examples,
             sources: None,
@@ -109,6 +114,7 @@ impl Set {
             let originals: Vec<_> = sources.iter().map(|&source| clean[source]).collect();
             before = Some(self.metrics(&originals, &all, ""));
         }
+        let (main_marks, passages) = self.counted(each);
         Ok(Row {
             set: marks
                 .muted
@@ -116,14 +122,34 @@ impl Set {
             inference: marks.inference,
             n: all.len(),
             questions: self.has_variants().then_some(counted.len()),
-            scorer: match self.marker {
-                Marker::Choice | Marker::Select => None,
-                Marker::Span(scorer) => Some(scorer.name()),
-            },
+            scorer: self.marker.name(),
             metrics,
             clean: before.transpose()?,
             muted: marks.muted,
+            method: None,
+            seen_in_training: false,
+            cells: self.cells(each)?,
+            marks: main_marks,
+            passages,
         })
+    }
+
+    fn cells(&self, marks: &[Mark]) -> Result<Vec<Cell>, Error> {
+        let mut cells = BTreeMap::<_, Vec<_>>::new();
+        for (index, pair) in self.examples.iter().flat_map(Example::as_pair).enumerate() {
+            if let Some(key) = pair.heuristic.as_ref().zip(pair.label) {
+                cells.entry(key).or_default().push(index);
+            }
+        }
+        let cell = |((heuristic, label), own): ((&String, _), Vec<_>)| {
+            Ok(Cell {
+                heuristic: heuristic.clone(),
+                label,
+                n: own.len(),
+                metrics: self.metrics(marks, &own, "")?,
+            })
+        };
+        cells.into_iter().map(cell).collect()
     }
 
     fn has_variants(&self) -> bool {

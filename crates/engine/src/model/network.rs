@@ -1,19 +1,20 @@
 //! A model's weights at work: from sets of examples to predictions.
 
-use cvcqa_cvc::Adaptor;
+use cvcqa_cvc::{Adaptor, AdaptorKind};
 use cvcqa_data::Example;
-use cvcqa_models::{Branch, MultiBranch};
+use cvcqa_models::Branch;
 
 use super::{Answered, Model};
+use crate::architecture::Net;
 use crate::encoding::Encoder;
 use crate::inference::Decider;
-use crate::scoring::{Logits, Request, Scorer, requests};
+use crate::scoring::{Request, Scorer, Scores, requests};
 use crate::{Compute, Error, Event, Inference, Observer, Stage, View};
 
 #[derive(Debug, Clone)]
 pub(super) struct Network {
     pub(super) encoder: Encoder,
-    pub(super) branches: MultiBranch,
+    pub(super) branches: Net,
     pub(super) adaptor: Option<Adaptor>,
     pub(super) compute: Compute,
 }
@@ -51,9 +52,10 @@ impl Network {
             branch: Branch::Robust,
             view: view.and(settings.mute),
         }));
-        let logits = self.scorer().score(&wanted, stage, observer)?;
+        let with_features = with_shortcuts && settings.adaptor == AdaptorKind::Features;
+        let logits = self.scorer(with_features).score(&wanted, stage, observer)?;
 
-        let answered = |set: usize, logits: &[Logits], inference, muted| {
+        let answered = |set: usize, logits: &[Scores], inference, muted| {
             let predictions = self
                 .decider(model, inference)
                 .predict(&encoded[set], logits)?;
@@ -84,11 +86,12 @@ impl Network {
         }
     }
 
-    pub(super) fn scorer(&self) -> Scorer<'_> {
+    pub(super) fn scorer(&self, with_features: bool) -> Scorer<'_> {
         Scorer {
             network: &self.branches,
             tokenizer: &self.encoder.tokenizer,
             compute: &self.compute,
+            with_features,
         }
     }
 }

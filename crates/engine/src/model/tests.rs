@@ -46,7 +46,7 @@ fn roberta_gives_transformers_logits_and_abstains_on_the_same_questions() {
     let encoded = network.encoder.encode_all(&examples, &[]).unwrap();
     let requests = requests(model.settings(), &encoded, false);
     let logits = network
-        .scorer()
+        .scorer(false)
         .score(&requests, Stage::Prediction, &mut ())
         .unwrap();
     let predictions = network
@@ -55,7 +55,11 @@ fn roberta_gives_transformers_logits_and_abstains_on_the_same_questions() {
         .unwrap();
 
     let mut largest = 0.0_f32;
-    for ((expected, rows), prediction) in reference.examples.iter().zip(&logits[0]).zip(predictions)
+    for ((expected, rows), prediction) in reference
+        .examples
+        .iter()
+        .zip(&logits[0].logits)
+        .zip(predictions)
     {
         let abstains = prediction.as_span().unwrap().best().range.is_none();
         assert_eq!(

@@ -5,13 +5,13 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
-use cvcqa_cvc::{Adaptor, AdaptorInput};
-use cvcqa_models::{BertConfig, Parameters, Tokenizer};
+use cvcqa_cvc::{Adaptor, AdaptorForm, AdaptorInput};
+use cvcqa_models::{BertConfig, Export, Parameters, Tokenizer};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::encoding::Encoder;
-use crate::{Error, Settings, TrainingData};
-pub(crate) use writer::RunWriter;
+use crate::{Error, Method, Settings, TrainingData};
+pub(crate) use writer::{RunWriter, write_backbone};
 
 /// Raised whenever an older release could misread a folder.
 pub(crate) const FORMAT: u64 = 1;
@@ -27,6 +27,13 @@ pub(crate) const LOG: &str = "metrics.jsonl";
 /// A run is finished once this is there.
 pub(crate) const SUMMARY: &str = "summary.json";
 const REPORT: &str = "report.json";
+/// The outputs of a frozen bias model and of a teacher, and the folders of their own runs.
+pub(crate) const BIAS_OUTPUTS: &str = "bias.jsonl";
+pub(crate) const TEACHER_OUTPUTS: &str = "teacher.jsonl";
+pub(crate) const BIAS_MODEL: &str = "bias-model";
+pub(crate) const TEACHER_MODEL: &str = "teacher";
+/// What a folder of pre-training has in place of the manifest.
+pub(crate) const PRETRAINING: &str = "pretraining.json";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -40,6 +47,18 @@ pub(crate) struct Manifest {
     pub(crate) abstains: bool,
     pub(crate) train: Checksum,
     pub(crate) valid: Checksum,
+    /// Of the attacked examples that were added to `train`.
+    pub(crate) augmentation: Checksum,
+}
+
+impl Manifest {
+    pub(crate) fn adaptor(&self) -> AdaptorForm {
+        AdaptorForm::new(
+            self.settings.adaptor,
+            self.adaptor_input,
+            self.encoder.hidden_size,
+        )
+    }
 }
 
 /// Identifies a set by its examples, wherever and in whatever format they were stored.
@@ -107,14 +126,7 @@ impl RunFolder {
             return Err(Error::run(path, cause));
         }
         let file = path.join(MANIFEST);
-        let json: serde_json::Value = read_json(&file)?;
-        if let Some(format) = json["format"].as_u64().filter(|&format| format > FORMAT) {
-            let cause = format!(
-                "the run has format {format}, and this release reads up to {FORMAT}: upgrade cvcqa"
-            );
-            return Err(Error::run(&file, cause));
-        }
-        let manifest = Manifest::deserialize(json).map_err(|cause| Error::run(&file, cause))?;
+        let manifest: Manifest = read_versioned(&file, FORMAT)?;
         manifest
             .settings
             .validate(&manifest.encoder)
@@ -153,6 +165,28 @@ impl RunFolder {
         RunWriter::lock(&self.path)?.write_json(REPORT, report)
     }
 
+    /// Writes its robust branch, with its head, as a backbone in a new or empty folder.
+    pub fn export(&self, folder: &Path) -> Result<(), Error> {
+        let (settings, config) = (self.settings(), &self.manifest.encoder);
+        if settings.baseline().is_some() {
+            let cause = format!(
+                "a {} is no encoder, so it cannot be a backbone",
+                settings.architecture
+            );
+            return Err(Error::run(&self.path, cause));
+        }
+        let ((_, weights), encoder) = (self.read_weights(&Device::flex())?, self.read_encoder()?);
+        write_backbone(
+            folder,
+            &Export::new(
+                config,
+                settings.branching(config),
+                &weights,
+                &encoder.tokenizer,
+            ),
+        )
+    }
+
     pub(crate) fn read_encoder(&self) -> Result<Encoder, Error> {
         let config = &self.manifest.encoder;
         let tokenizer = Tokenizer::read(&self.path.join(TOKENIZER), config)?;
@@ -170,15 +204,27 @@ impl RunFolder {
 
     pub(crate) fn read_adaptor(&self, device: &Device) -> Result<Option<Adaptor>, Error> {
         let shortcuts = self.settings().shortcut_views().len();
-        if shortcuts == 0 || self.summary.is_none() {
+        if self.settings().method != Method::Cvc || self.summary.is_none() {
             return Ok(None);
         }
         let file = self.path.join(ADAPTOR);
         let (weights, _) = Parameters::read(&file, device)?;
         let find = |name: &str| Some(weights.get(name)?.values.clone());
-        let adaptor = Adaptor::from_weights(self.manifest.adaptor_input, shortcuts, find);
+        let adaptor = Adaptor::from_weights(self.manifest.adaptor(), shortcuts, find);
         adaptor.map(Some).map_err(|cause| Error::run(&file, cause))
     }
+}
+
+/// Reads a manifest, unless its format is newer than `known`.
+pub(crate) fn read_versioned<T: DeserializeOwned>(file: &Path, known: u64) -> Result<T, Error> {
+    let json: serde_json::Value = read_json(file)?;
+    if let Some(format) = json["format"].as_u64().filter(|&format| format > known) {
+        let cause = format!(
+            "the run has format {format}, and this release reads up to {known}: upgrade cvcqa"
+        );
+        return Err(Error::run(file, cause));
+    }
+    T::deserialize(json).map_err(|cause| Error::run(file, cause))
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {

@@ -4,11 +4,12 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use cvcqa_models::Parameters;
+use cvcqa_models::{Export, Parameters};
 use serde::Serialize;
 
 use super::{
-    ADAPTOR, LOG, MANIFEST, REPORT, RESUME_STATE, RunFolder, SUMMARY, TAGGER, TOKENIZER, WEIGHTS,
+    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, LOG, MANIFEST, PRETRAINING, REPORT, RESUME_STATE, RunFolder,
+    SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::Error;
 
@@ -38,16 +39,34 @@ impl RunWriter {
                 "the folder holds files that are not a run; choose a new or empty one",
             ));
         }
+        if path.join(PRETRAINING).exists() {
+            return Err(Error::run(
+                path,
+                "the folder holds a pre-training; choose a new or empty one",
+            ));
+        }
         let writer = Self::lock(path)?;
         let results = [MANIFEST, SUMMARY, WEIGHTS, ADAPTOR];
         if !replace && results.iter().any(|name| path.join(name).exists()) {
             return Err(Error::RunExists(path.to_owned()));
         }
-        for name in results
-            .into_iter()
-            .chain([REPORT, RESUME_STATE, LOG, TAGGER, TOKENIZER])
-        {
+        for name in results.into_iter().chain([
+            REPORT,
+            RESUME_STATE,
+            LOG,
+            TAGGER,
+            TOKENIZER,
+            BIAS_OUTPUTS,
+            TEACHER_OUTPUTS,
+        ]) {
             writer.remove(name)?;
+        }
+        for inner in [BIAS_MODEL, TEACHER_MODEL].map(|name| path.join(name)) {
+            if inner.join(LOCK).exists() {
+                Self::create(&inner, true)?.remove(LOCK)?;
+                // It stays if the user has put something there.
+                fs::remove_dir(&inner).ok();
+            }
         }
         Ok(writer)
     }
@@ -92,6 +111,21 @@ impl RunWriter {
         })
     }
 
+    /// Gives the folder a copy of a file.
+    pub(crate) fn copy(&self, name: &str, from: &Path) -> Result<(), Error> {
+        self.write(name, |path| {
+            io::copy(&mut File::open(from)?, &mut File::create(path)?)?;
+            Ok(())
+        })
+    }
+
+    /// Copies another run's tokenizer, and its tagger's data if it has any.
+    pub(crate) fn copy_text_tools(&self, run: &Path) -> Result<(), Error> {
+        let tagger = run.join(TAGGER).exists().then_some(TAGGER);
+        let mut names = std::iter::once(TOKENIZER).chain(tagger);
+        names.try_for_each(|name| self.copy(name, &run.join(name)))
+    }
+
     pub(crate) fn write_json(&self, name: &str, value: &impl Serialize) -> Result<(), Error> {
         self.write(name, |path| {
             Ok(fs::write(
@@ -123,4 +157,28 @@ impl RunWriter {
             .or_else(absent)
             .map_err(|cause| Error::run(&path, cause))
     }
+}
+
+/// Writes a backbone beside `folder`, which must be new or empty, and renames it when it is whole.
+pub(crate) fn write_backbone(folder: &Path, export: &Export) -> Result<(), Error> {
+    let failed = |cause: io::Error| Error::run(folder, cause);
+    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Error::run(
+            folder,
+            "the folder is not empty; choose a new one",
+        ));
+    }
+    let whole = std::path::absolute(folder).map_err(failed)?;
+    let staging = whole.with_added_extension("cvcqa-partial");
+    fs::create_dir_all(&staging).map_err(failed)?;
+    let written = RunWriter::lock(&staging).and_then(|writer| {
+        for name in Export::FILES {
+            writer.write(name, |path| Ok(export.write(name, path)?))?;
+        }
+        writer.remove(LOCK)?;
+        fs::remove_dir(&whole).ok();
+        fs::rename(&staging, &whole).map_err(failed)
+    });
+    fs::remove_dir_all(&staging).ok();
+    written
 }

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use cvcqa_data::Task;
 use cvcqa_models::BertConfig;
+use serde::Serialize;
 
-use super::{AdaptorOrder, Method, Settings};
+use super::{AdaptorOrder, Settings};
 use crate::Error;
 
 /// Less leaves no room for the special tokens, a question and a passage.
@@ -35,6 +36,7 @@ impl Settings {
         for (name, value) in [
             ("weight-decay", self.weight_decay),
             ("clip-norm", self.clip_norm),
+            ("entropy-penalty", self.entropy_penalty.unwrap_or(0.0)),
         ] {
             require(value >= 0.0 && value.is_finite(), name, value, "at least 0")?;
         }
@@ -43,6 +45,13 @@ impl Settings {
             "warmup",
             self.warmup,
             "from 0 to 1",
+        )?;
+        let fraction = self.train_fraction;
+        require(
+            fraction > 0.0 && fraction <= 1.0,
+            "train-fraction",
+            fraction,
+            "above 0 and at most 1",
         )?;
         let dropout = self.dropout.unwrap_or(0.0) as f32;
         require(
@@ -83,15 +92,17 @@ impl Settings {
             &range,
         )?;
 
+        self.check_pairings()?;
         self.branching(config).graph.validate()?;
-        self.views(true)
-            .into_iter()
-            .try_for_each(|view| view.check(self.task))?;
-        let views = self.shortcut_views();
-        if self.method == Method::Cvc && views.is_empty() {
-            return Err(Error::Setting(
-                "the method cvc needs a view in shortcuts".into(),
-            ));
+        self.baseline().map(|shape| shape.validate()).transpose()?;
+        let views = self.training_views();
+        views.iter().try_for_each(|view| view.check(self.task))?;
+        let views = &views[1..];
+        if self.has_shortcut_branches() && views.is_empty() {
+            let method = self.method;
+            return Err(Error::Setting(format!(
+                "the method {method} needs a view in shortcuts"
+            )));
         }
         if (1..views.len()).any(|index| views[..index].contains(&views[index])) {
             return Err(Error::Setting("two shortcuts mute the same".into()));
@@ -99,7 +110,7 @@ impl Settings {
         if views.contains(&self.mute) {
             return Err(Error::Setting(format!(
                 "a shortcut branch would see all that the robust one does (mute is {}): \
-                 give other shortcuts, or the method ct",
+                 give other shortcuts or another bias, or the method ct",
                 self.mute
             )));
         }
@@ -109,40 +120,48 @@ impl Settings {
     /// How these settings differ from a run's own, in what would change its branches.
     pub(crate) fn changes_from(&self, original: &Self) -> Vec<String> {
         // The data is compared by checksum, so it may move, and the adaptor is fitted last of all.
-        const FREE: [&str; 8] = [
+        const FREE: [&str; 9] = [
             "data",
             "format",
             "attacks",
             "attack-seed",
+            "adaptor",
             "adaptor-start",
             "adaptor-examples",
             "adaptor-epochs",
             "adaptor-learning-rate",
         ];
-        let (old, new) = (serde_json::json!(original), serde_json::json!(self));
-        let fields = old.as_object().into_iter().flatten();
-        let changed =
-            fields.filter(|&(name, value)| new[name] != *value && !FREE.contains(&name.as_str()));
-        let shown = |value: &serde_json::Value| {
-            if value.is_null() {
-                "unset".into()
-            } else {
-                value.to_string()
-            }
-        };
-        changed
-            .map(|(name, value)| {
-                format!(
-                    "{name} was {} and is now {}",
-                    shown(value),
-                    shown(&new[name])
-                )
-            })
-            .collect()
+        differences(original, self, &FREE)
     }
 }
 
-fn require(holds: bool, name: &str, value: impl Display, range: &str) -> Result<(), Error> {
+/// How two sets of settings differ, but for the `free` ones.
+pub(crate) fn differences<T: Serialize>(old: &T, new: &T, free: &[&str]) -> Vec<String> {
+    let (old, new) = (serde_json::json!(old), serde_json::json!(new));
+    let fields = old.as_object().into_iter().flatten();
+    let changed =
+        fields.filter(|&(name, value)| new[name] != *value && !free.contains(&name.as_str()));
+    let shown = |value: &serde_json::Value| match value.is_null() {
+        true => "unset".into(),
+        false => value.to_string(),
+    };
+    changed
+        .map(|(name, value)| {
+            format!(
+                "{name} was {} and is now {}",
+                shown(value),
+                shown(&new[name])
+            )
+        })
+        .collect()
+}
+
+pub(crate) fn require(
+    holds: bool,
+    name: &str,
+    value: impl Display,
+    range: &str,
+) -> Result<(), Error> {
     if holds {
         Ok(())
     } else {

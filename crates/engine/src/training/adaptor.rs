@@ -1,16 +1,16 @@
 //! Fitting the c-adaptor to the cached outputs of frozen branches.
 
 use burn::prelude::*;
-use cvcqa_cvc::{Adaptor, AdaptorInput, BranchLogits};
+use cvcqa_cvc::{Adaptor, AdaptorForm};
 use cvcqa_data::Task;
 use cvcqa_models::{Parameter, Parameters};
 
 use super::batches::ByLength;
 use super::branches::mean_of_rows;
-use super::trainer::{Objective, Optimiser, Replica, Trainer};
+use super::trainer::{Objective, Optimiser, Pass, Replica, Trainer};
 use crate::decoding::RERANKED_SPANS;
 use crate::inference::gather;
-use crate::scoring::Logits;
+use crate::scoring::Scores;
 use crate::{Compute, Error, Settings, Spread, seed};
 
 /// The paper's.
@@ -18,31 +18,31 @@ const BATCH_SIZE: usize = 24;
 
 /// The cross-entropy of CVC-MV's scores. It is small enough to stay on the CPU.
 pub(super) struct MvLoss {
-    pub(super) input: AdaptorInput,
+    pub(super) form: AdaptorForm,
     /// The robust branch's, then the shortcuts'.
-    pub(super) logits: Vec<Logits>,
+    pub(super) logits: Vec<Scores>,
     /// By example, then by row.
     pub(super) gold: Vec<Vec<usize>>,
 }
 
 impl MvLoss {
-    /// The adaptor's weights, and the spread of each shortcut's `c`.
-    pub(super) fn fit(&self, settings: &Settings) -> Result<(Parameters, Vec<Spread>), Error> {
+    pub(super) fn fit(&self, settings: &Settings) -> Result<Adaptor, Error> {
         let seed = seed::derive(settings.seed, "adaptor", &[]);
-        let adaptor = Adaptor::random(self.input, self.logits.len() - 1, seed, &Device::flex());
+        let adaptor = Adaptor::random(self.form, self.logits.len() - 1, seed, &Device::flex());
         let most_rivals = if settings.task == Task::Span {
             RERANKED_SPANS
         } else {
             usize::MAX
         };
         let chances = self.logits[0]
+            .logits
             .iter()
             .map(|rows| 1.0 / rows[0].len().clamp(2, most_rivals) as f64);
         let chance = chances.sum::<f64>() / self.gold.len() as f64;
         let adaptor = adaptor.starting_at(settings.adaptor_start.unwrap_or(chance) as f32);
-        let weights = adaptor
-            .weights()
-            .map(|(name, weight)| (name, Parameter::new(weight)));
+        if !self.form.is_learned() {
+            return Ok(adaptor);
+        }
         let mut batches = ByLength::new(vec![0; self.gold.len()], BATCH_SIZE, seed);
         let optimiser = Optimiser {
             learning_rate: settings
@@ -58,7 +58,7 @@ impl MvLoss {
         };
 
         let mut trainer = Trainer::new(
-            Replica::new(weights.collect()),
+            Replica::new(weights_of(&adaptor)),
             0,
             optimiser,
             &Compute::cpu(),
@@ -70,20 +70,19 @@ impl MvLoss {
                 other => other,
             })?;
 
-        let weights = trainer.state().parameters.clone();
-        let everything: Vec<_> = (0..self.gold.len()).collect();
-        let c = self.c(&weights, &gather(&self.logits, &everything))?;
-        Ok((weights, c.into_iter().map(spread).collect()))
+        self.adaptor(&trainer.state().parameters)
     }
 
-    fn c(&self, weights: &Parameters, logits: &BranchLogits) -> Result<Vec<Tensor<2>>, Error> {
-        Ok(self.adaptor(weights)?.c(logits)?)
+    /// The spread of each shortcut's `c`.
+    pub(super) fn spreads(&self, adaptor: &Adaptor) -> Result<Vec<Spread>, Error> {
+        let c = adaptor.c(&gather(&self.logits, &Vec::from_iter(0..self.gold.len())))?;
+        Ok(c.into_iter().map(spread).collect())
     }
 
-    pub(super) fn adaptor(&self, weights: &Parameters) -> Result<Adaptor, Error> {
+    fn adaptor(&self, weights: &Parameters) -> Result<Adaptor, Error> {
         let find = |name: &str| Some(weights.get(name)?.values.clone());
         Ok(Adaptor::from_weights(
-            self.input,
+            self.form,
             self.logits.len() - 1,
             find,
         )?)
@@ -91,11 +90,17 @@ impl MvLoss {
 }
 
 impl Objective for MvLoss {
-    fn size(&self, _: usize) -> usize {
+    type Example = usize;
+
+    fn size(&self, _: &usize) -> usize {
         1
     }
 
-    fn losses(&self, weights: &Parameters, examples: &[usize], _: u64) -> Result<Tensor<1>, Error> {
+    fn losses(
+        &self,
+        weights: &Parameters,
+        Pass { examples, .. }: Pass<usize>,
+    ) -> Result<Tensor<1>, Error> {
         let logits = gather(&self.logits, examples);
         let gold: Vec<_> = examples
             .iter()
@@ -103,10 +108,17 @@ impl Objective for MvLoss {
             .collect();
         let by_row = logits
             .slots
-            .cross_entropy(logits.mv(&self.c(weights, &logits)?), &gold);
+            .cross_entropy(logits.mv(&self.adaptor(weights)?.c(&logits)?), &gold);
         let counts = examples.iter().map(|&example| self.gold[example].len());
         Ok(mean_of_rows(by_row, &counts.collect::<Vec<_>>()))
     }
+}
+
+pub(super) fn weights_of(adaptor: &Adaptor) -> Parameters {
+    adaptor
+        .weights()
+        .map(|(name, weight)| (name, Parameter::new(weight)))
+        .collect()
 }
 
 fn spread(values: Tensor<2>) -> Spread {
@@ -121,6 +133,7 @@ fn spread(values: Tensor<2>) -> Spread {
 
 #[cfg(test)]
 mod tests {
+    use cvcqa_cvc::AdaptorInput;
     use cvcqa_models::{Backbone, BertConfig};
 
     use super::*;
@@ -132,34 +145,24 @@ mod tests {
             Backbone::write_random(folder.path(), BertConfig::new(1, 4, 1), &["a"], 0).unwrap();
         let mut settings = Settings::new(&backbone, Task::Choice);
         settings.adaptor_learning_rate = Some(0.05);
-        let fitted = |gold| {
-            let logits = vec![
-                vec![vec![vec![0.0, 0.0]]; 96],
-                vec![vec![vec![2.0, 0.0]]; 96],
-            ];
-            MvLoss {
-                input: AdaptorInput::Sorted,
-                logits,
-                gold: vec![vec![gold]; 96],
-            }
-            .fit(&settings)
-            .unwrap()
-            .1[0]
+        let c = |settings: &Settings, branches: [Vec<f32>; 2], gold, count| {
+            let scores = |row| Scores {
+                logits: vec![vec![row]; count],
+                features: Vec::new(),
+            };
+            let loss = MvLoss {
+                form: AdaptorInput::Sorted.into(),
+                logits: branches.map(scores).into(),
+                gold: vec![vec![gold]; count],
+            };
+            loss.spreads(&loss.fit(settings).unwrap()).unwrap()[0]
         };
+        let fitted = |gold| c(&settings, [vec![0.0, 0.0], vec![2.0, 0.0]], gold, 96);
         assert!(fitted(0).max < 0.1);
         assert!(fitted(1).min > 0.9);
 
         settings.adaptor_learning_rate = Some(1e-9);
-        let logits = vec![vec![vec![vec![0.0; 5]]]; 2];
-        let unmoved = MvLoss {
-            input: AdaptorInput::Sorted,
-            logits,
-            gold: vec![vec![0]],
-        }
-        .fit(&settings);
-        assert!(
-            (unmoved.unwrap().1[0].median - 0.2).abs() < 0.05,
-            "c starts at chance"
-        );
+        let unmoved = c(&settings, [vec![0.0; 5], vec![0.0; 5]], 0, 1);
+        assert!((unmoved.median - 0.2).abs() < 0.05, "c starts at chance");
     }
 }

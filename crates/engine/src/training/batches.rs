@@ -1,15 +1,15 @@
 //! Which examples each step sees.
 
-use crate::seed;
+use crate::{Error, seed};
 
 /// Examples are sorted by length within pools of this many batches: enough for a batch's lengths to
 /// be alike, and few enough for its company to change from epoch to epoch.
 const POOL_BATCHES: usize = 50;
 
-/// Batches that can be asked for in any order, which is what makes resuming exact.
-pub(super) trait BatchSource {
+/// Batches that can begin at any step, which is what makes resuming exact.
+pub(super) trait BatchSource<T> {
     /// The examples of the step with this index, from 0.
-    fn batch(&mut self, step: u64) -> &[usize];
+    fn batch(&mut self, step: u64) -> Result<&[T], Error>;
 }
 
 /// Shuffled batches of examples of like length. Each epoch has every example once.
@@ -51,12 +51,12 @@ impl ByLength {
     }
 }
 
-impl BatchSource for ByLength {
-    fn batch(&mut self, step: u64) -> &[usize] {
+impl BatchSource<usize> for ByLength {
+    fn batch(&mut self, step: u64) -> Result<&[usize], Error> {
         let (epoch, index) = (step / self.steps_per_epoch(), step % self.steps_per_epoch());
         let current = self.current.take().filter(|(current, _)| *current == epoch);
         let current = current.unwrap_or_else(|| (epoch, self.epoch(epoch)));
-        &self.current.insert(current).1[index as usize]
+        Ok(&self.current.insert(current).1[index as usize])
     }
 }
 
@@ -70,7 +70,7 @@ mod tests {
         let mut batches = ByLength::new(lengths.clone(), 4, 1);
         let mut epoch = |epoch: u64| -> Vec<_> {
             (0..101)
-                .map(|step| batches.batch(101 * epoch + step).to_vec())
+                .map(|step| batches.batch(101 * epoch + step).unwrap().to_vec())
                 .collect()
         };
         let (second, first) = (epoch(1), epoch(0));

@@ -1,12 +1,20 @@
-//! The objective of conventional and of CVC training.
+//! The objective of every method: the branches' logits under its loss.
+
+use std::ops::Range;
 
 use burn::prelude::*;
-use cvcqa_cvc::{BranchLogits, CvcLoss, Slots};
-use cvcqa_models::{BertConfig, Branch, MultiBranch, Parameters, Sequence, TokenBatch, Tokenizer};
+use cvcqa_cvc::{BranchLogits, CvcLoss, Loss, LossInput, SlotStates, Slots};
+use cvcqa_models::{BertConfig, Branch, Parameters, Reading, Sequence, TokenBatch, Tokenizer};
 
-use super::trainer::Objective;
+use super::frozen::Frozen;
+use super::frozen::table::Table;
+use super::trainer::{Objective, Pass};
+use crate::architecture::Net;
 use crate::encoding::{Encoded, Target};
 use crate::{Compute, Error, Settings, View, seed};
+
+/// What the names of a loss's own weights begin with.
+pub(super) const LOSS_WEIGHTS: &str = "loss.";
 
 pub(super) struct Branches<'a> {
     pub(super) settings: &'a Settings,
@@ -15,18 +23,12 @@ pub(super) struct Branches<'a> {
     /// All with targets.
     pub(super) examples: &'a [Encoded],
     pub(super) compute: &'a Compute,
+    /// `None` for conventional and CVC training.
+    pub(super) loss: Option<&'a dyn Loss>,
+    pub(super) frozen: &'a Frozen,
 }
 
 impl Branches<'_> {
-    pub(super) fn network(&self, parameters: &Parameters) -> Result<MultiBranch, Error> {
-        let network = MultiBranch::new(
-            self.config,
-            self.settings.branching(self.config),
-            parameters,
-        )?;
-        Ok(self.compute.in_precision(network))
-    }
-
     pub(super) fn sequences(&self, example: usize, view: View) -> impl Iterator<Item = Sequence> {
         let example = &self.examples[example];
         (0..example.sequences()).map(move |index| example.sequence(self.tokenizer, view, index))
@@ -46,14 +48,14 @@ impl Branches<'_> {
             .sum()
     }
 
-    /// The outputs of the branch with this index for all the examples' sequences, end to end.
-    fn outputs(
+    /// What the branch with this index makes of all the examples' sequences, end to end.
+    fn read(
         &self,
-        network: &MultiBranch,
+        network: &Net,
         (index, view): (usize, View),
         examples: &[usize],
         step: u64,
-    ) -> Tensor<1> {
+    ) -> Reading {
         let sequences: Vec<_> = examples
             .iter()
             .flat_map(|&example| self.sequences(example, view))
@@ -68,7 +70,7 @@ impl Branches<'_> {
         let branch = index
             .checked_sub(1)
             .map_or(Branch::Robust, Branch::Shortcut);
-        network.scores(branch, &TokenBatch::new(&sequences).with_dropout(&seeds))
+        network.read(branch, &TokenBatch::new(&sequences).with_dropout(&seeds))
     }
 
     /// For each slot of the examples' rows, which of `outputs` fills it, or the place after the last.
@@ -93,41 +95,150 @@ impl Branches<'_> {
         }
         rows
     }
+
+    /// The mean of the summaries of each of the examples' rows, `[rows, width]`.
+    fn features(&self, reading: &Reading, examples: &[usize], row_counts: &[usize]) -> Tensor<2> {
+        let (mut of_rows, mut total) = (Vec::new(), 0);
+        for (&example, &rows) in examples.iter().zip(row_counts) {
+            let example = &self.examples[example];
+            let own = example.summaries_of_rows(rows).into_iter();
+            of_rows.extend(own.map(|own| total + own.start..total + own.end));
+            total += (0..example.sequences())
+                .map(|index| example.summaries(index))
+                .sum::<usize>();
+        }
+        let shares = |own: &Range<usize>| {
+            Vec::from_iter(
+                (0..total).map(|summary| f32::from(own.contains(&summary)) / own.len() as f32),
+            )
+        };
+        let shares = TensorData::new(
+            Vec::from_iter(of_rows.iter().flat_map(shares)),
+            [of_rows.len(), total],
+        );
+        Tensor::from_data(shares, &reading.scores.device()).matmul(reading.summaries())
+    }
+
+    /// Adds all but the states that a loss may need.
+    fn complete(&self, input: &mut LossInput, parameters: &Parameters, pass: &Pass<usize>) {
+        let device = input.logits.robust.device();
+        let rows = |table: &Table| {
+            let rows = pass.examples.iter().flat_map(|&example| &table[example]);
+            let (counts, values) = (
+                Vec::from_iter(rows.clone().map(Vec::len)),
+                Vec::from_iter(rows.flatten().copied()),
+            );
+            input.logits.slots.zero_masked(Slots::spread(
+                Tensor::from_floats(&values[..], &device),
+                &counts,
+            ))
+        };
+        (input.bias, input.teacher) = (
+            self.frozen.bias.as_ref().map(rows),
+            self.frozen.teacher.as_ref().map(rows),
+        );
+        input.mean_gold_bias = self.frozen.bias.as_ref().map(|table| {
+            let each = pass.batch.iter().map(|&example| {
+                let rows = table[example].iter().zip(self.examples[example].targets());
+                rows.map(|(row, target)| target.share_of(row)).sum::<f32>()
+                    / table[example].len() as f32
+            });
+            each.sum::<f32>() / pass.batch.len() as f32
+        });
+        let own = parameters.iter().filter_map(|(name, weight)| {
+            let name = name.strip_prefix(LOSS_WEIGHTS)?;
+            Some((
+                name.into(),
+                weight
+                    .values
+                    .clone()
+                    .reshape([weight.shape[0], weight.shape[1]]),
+            ))
+        });
+        input.weights = own.collect();
+        input.seed = seed::derive(
+            self.settings.seed,
+            "loss",
+            &[pass.step, pass.examples[0] as u64],
+        );
+    }
 }
 
 impl Objective for Branches<'_> {
-    fn size(&self, example: usize) -> usize {
+    type Example = usize;
+
+    fn size(&self, &example: &usize) -> usize {
         self.examples[example].tokens(self.settings.mute)
     }
 
-    fn losses(
-        &self,
-        parameters: &Parameters,
-        examples: &[usize],
-        step: u64,
-    ) -> Result<Tensor<1>, Error> {
-        let network = self.network(parameters)?;
-        let targets = examples
-            .iter()
-            .map(|&example| self.examples[example].targets());
-        let targets: Vec<_> = targets.collect();
+    fn losses(&self, parameters: &Parameters, pass: Pass<usize>) -> Result<Tensor<1>, Error> {
+        let (network, examples) = (
+            Net::new(self.settings, self.config, parameters, self.compute)?,
+            pass.examples,
+        );
+        let targets = Vec::from_iter(
+            examples
+                .iter()
+                .map(|&example| self.examples[example].targets()),
+        );
         let row_counts: Vec<_> = targets.iter().map(Vec::len).collect();
         let targets = targets.concat();
-        let (mut branches, mut slots) = (Vec::new(), None);
+        let with_states = self.loss.is_some_and(|loss| loss.needs().states);
+        let (mut branches, mut features, mut slots, mut states) =
+            (Vec::new(), Vec::new(), None, None);
         for (index, view) in self.settings.views(true).into_iter().enumerate() {
-            let outputs = self.outputs(&network, (index, view), examples, step);
-            let rows = self.rows(&outputs, view, examples);
-            slots.get_or_insert_with(|| live_slots(&rows, &targets, &outputs.device()));
-            let zero = Tensor::zeros([1], &outputs.device());
-            branches.push(Slots::fill(Tensor::cat(vec![outputs, zero], 0), &rows));
+            let reading = self.read(&network, (index, view), examples, pass.step);
+            let (rows, device) = (
+                self.rows(&reading.scores, view, examples),
+                reading.scores.device(),
+            );
+            slots.get_or_insert_with(|| live_slots(&rows, &targets, &device));
+            if with_states {
+                features.push(self.features(&reading, examples, &row_counts));
+                states.get_or_insert_with(|| slot_states(&reading, &rows));
+            }
+            let outputs = Tensor::cat(vec![reading.scores, Tensor::zeros([1], &device)], 0);
+            branches.push(Slots::fill(outputs, &rows));
         }
 
         let robust = branches.remove(0);
-        let logits = BranchLogits::new(slots.expect("there is a robust branch"), robust, branches);
+        let mut logits =
+            BranchLogits::new(slots.expect("there is a robust branch"), robust, branches);
+        logits.features = features;
         let gold: Vec<_> = targets.iter().map(|target| target.gold).collect();
-        let by_row = CvcLoss::new(self.settings.loss, self.settings.fusion).per_row(&logits, &gold);
-        Ok(mean_of_rows(by_row, &row_counts))
+        let Some(loss) = self.loss else {
+            let by_row =
+                CvcLoss::new(self.settings.loss, self.settings.fusion).per_row(&logits, &gold);
+            return Ok(mean_of_rows(by_row, &row_counts));
+        };
+        let mut input = LossInput::new(logits, gold);
+        input.states = states;
+        self.complete(&mut input, parameters, &pass);
+        let shortcuts = input.logits.shortcuts.iter().cloned();
+        let own_losses =
+            shortcuts.map(|logits| input.logits.slots.cross_entropy(logits, &input.gold));
+        Ok(mean_of_rows(
+            own_losses.fold(loss.per_row(&input), Tensor::add),
+            &row_counts,
+        ))
     }
+}
+
+/// A node's no has no output of its own, and shares the state of its yes.
+fn slot_states(reading: &Reading, rows: &[Vec<usize>]) -> SlotStates {
+    let [outputs] = reading.scores.dims();
+    let each = outputs / reading.states.dims()[0];
+    let of_slots = rows.iter().map(|row| {
+        let output = |&slot: &usize| {
+            if slot == outputs {
+                row[row.len() - 1]
+            } else {
+                slot
+            }
+        };
+        row.iter().map(|slot| output(slot) / each).collect()
+    });
+    SlotStates::new(reading.states.clone(), of_slots.collect())
 }
 
 /// `[rows]` to `[examples]`, given how many rows each example has.

@@ -22,6 +22,9 @@ pub(super) struct Progress {
     pub(super) valid_score: Option<f64>,
     /// For node selection, the chosen step's.
     pub(super) threshold: Option<f32>,
+    /// For pre-training, where in the corpus it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) stream: Option<serde_json::Value>,
     /// The length of the metrics log. The log is written first, so after a kill it may run ahead.
     log_lines: usize,
     #[serde(skip)]

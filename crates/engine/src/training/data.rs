@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
-use cvcqa_data::{Example, SpanExample, Task};
+use cvcqa_attacks::{Attacker, WordNet};
+use cvcqa_cvc::AdaptorKind;
+use cvcqa_data::{Example, SpanExample, Task, sample};
 use sha2::{Digest, Sha256};
 
 use crate::encoding::{Encoded, Encoder};
 use crate::run::{Checksum, Manifest};
-use crate::{Error, Fit, Settings};
+use crate::{Error, Fit, Settings, seed};
 
 /// Labelled examples to train on, and others to choose a checkpoint by.
 #[derive(Debug, Clone)]
@@ -16,6 +18,7 @@ pub struct TrainingData {
     valid: Vec<Example>,
     pub(super) later: Vec<Example>,
     pub(super) tagger_data: Option<PathBuf>,
+    wordnet: Option<WordNet>,
 }
 
 /// `train` and `valid`, tokenised once for the whole run.
@@ -23,6 +26,9 @@ pub struct TrainingData {
 pub(super) struct EncodedData {
     /// Only what can be trained on.
     pub(super) train: Vec<Encoded>,
+    pub(super) train_examples: Vec<Example>,
+    /// Of the attacked examples among them.
+    pub(super) augmentation: Checksum,
     /// Of all of `train`.
     pub(super) train_fit: Fit,
     pub(super) valid: Vec<Encoded>,
@@ -39,6 +45,7 @@ impl TrainingData {
             valid,
             later: Vec::new(),
             tagger_data: None,
+            wordnet: None,
         }
     }
 
@@ -56,6 +63,14 @@ impl TrainingData {
         }
     }
 
+    /// Gives what [`Settings::augment`] needs to attack spans.
+    pub fn with_wordnet(self, wordnet: WordNet) -> Self {
+        Self {
+            wordnet: Some(wordnet),
+            ..self
+        }
+    }
+
     pub(super) fn has_unanswerable(&self) -> bool {
         self.train
             .iter()
@@ -65,21 +80,7 @@ impl TrainingData {
 
     /// Of `train` and of `valid`.
     pub(super) fn checksums(&self) -> [Checksum; 2] {
-        [&self.train, &self.valid].map(|examples| {
-            let mut hash = Sha256::new();
-            examples
-                .iter()
-                .for_each(|example| hash.update(example.to_json_line() + "\n"));
-            let sha256 = hash
-                .finalize()
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect();
-            Checksum {
-                examples: examples.len(),
-                sha256,
-            }
-        })
+        [&self.train, &self.valid].map(|examples| checksum(examples))
     }
 
     /// How the data differs from what a run began with.
@@ -102,9 +103,26 @@ impl TrainingData {
         encoder: &Encoder,
         settings: &Settings,
     ) -> Result<EncodedData, Error> {
-        let all = encoder.encode_all(&self.train, &settings.views(true))?;
+        if settings.adaptor == AdaptorKind::Constant && self.valid.is_empty() {
+            return Err(Error::Setting(
+                "a constant c is tuned on valid, and there is none".into(),
+            ));
+        }
+        // Every seed and method meets the same part.
+        let count = (settings.train_fraction * self.train.len() as f64).ceil() as usize;
+        let mut examples = sample(self.train.clone(), count, 0);
+        let attacked = self.attacked(&examples, settings)?;
+        let augmentation = checksum(&attacked);
+        examples.extend(attacked);
+
+        let views = settings.training_views();
+        let all = encoder.encode_all(&examples, &views)?;
         let train_fit = encoder.fit(&all);
-        let train: Vec<_> = all.into_iter().filter_map(Encoded::for_training).collect();
+        let usable = all
+            .into_iter()
+            .zip(examples)
+            .filter_map(|(encoded, example)| Some((encoded.for_training()?, example)));
+        let (train, train_examples): (Vec<_>, _) = usable.unzip();
         match (train.len(), self.train.first()) {
             (0, None) => Err(Error::NoLabels("train".into())),
             (0, Some(first)) => Err(Error::Example {
@@ -116,12 +134,55 @@ impl TrainingData {
             }),
             _ => Ok(EncodedData {
                 train,
+                train_examples,
+                augmentation,
                 train_fit,
-                // CVC-MV's threshold for nodes is tuned on these.
-                valid: encoder
-                    .encode_all(&self.valid, &settings.views(encoder.task == Task::Select))?,
+                valid: encoder.encode_all(&self.valid, &views)?,
                 valid_examples: self.valid.clone(),
             }),
         }
+    }
+
+    /// They borrow from these examples alone, and never have the seed of an evaluation's attacks.
+    fn attacked(&self, examples: &[Example], settings: &Settings) -> Result<Vec<Example>, Error> {
+        let attacks = settings.augmenting_attacks()?;
+        if settings.task == Task::Span && !attacks.is_empty() && self.wordnet.is_none() {
+            return Err(Error::Setting(
+                "cannot augment spans without WordNet".into(),
+            ));
+        }
+        let attacker = Attacker::new(seed::derive(settings.seed, "augmentation", &[]));
+        let attacker = self
+            .wordnet
+            .iter()
+            .cloned()
+            .fold(attacker, Attacker::with_wordnet);
+        let sets = attacks
+            .iter()
+            .map(|&attack| attacker.apply(attack, examples).examples);
+        let attacked: Vec<_> = sets.flatten().collect();
+        if attacked.is_empty() && !attacks.is_empty() {
+            let cause = format!(
+                "cannot augment: {} can attack none of the training examples",
+                settings.augment
+            );
+            return Err(Error::Setting(cause));
+        }
+        Ok(attacked)
+    }
+}
+
+fn checksum(examples: &[Example]) -> Checksum {
+    let mut hash = Sha256::new();
+    examples
+        .iter()
+        .for_each(|example| hash.update(example.to_json_line() + "\n"));
+    Checksum {
+        examples: examples.len(),
+        sha256: hash
+            .finalize()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect(),
     }
 }

@@ -1,27 +1,32 @@
 //! What happens around the training loop: logging, validation, checkpoints and the adaptor.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cvcqa_cvc::Adaptor;
+use cvcqa_cvc::{Adaptor, AdaptorKind, Loss};
 use cvcqa_data::Task;
 use cvcqa_models::Parameters;
 use serde_json::json;
 
-use super::adaptor::MvLoss;
+use super::adaptor::{MvLoss, weights_of};
 use super::batches::{BatchSource, ByLength};
 use super::branches::Branches;
 use super::checkpoint::Progress;
 use super::data::EncodedData;
+use super::frozen::Frozen;
 use super::trainer::{Optimiser, Outcome, Replica, Trainer};
+use crate::architecture::Net;
 use crate::encoding::{Encoded, Encoder};
 use crate::inference::Decider;
 use crate::marking::Marker;
 use crate::run::{ADAPTOR, Manifest, RESUME_STATE, RunWriter, SUMMARY, WEIGHTS};
-use crate::scoring::{Logits, Scorer, requests};
+use crate::scoring::{Scorer, Scores, requests};
 use crate::selection::{Cutoff, tune};
-use crate::{
-    Compute, Error, Event, Method, Observer, Prediction, Spread, Stage, Summary, View, seed,
-};
+use crate::{Compute, Error, Event, Merge, Method, Observer, Spread, Stage, Summary, View, seed};
+
+pub(super) const SAVE_INTERVAL: Duration = Duration::from_secs(300);
+/// The paper's choices for a constant `c`.
+const CONSTANTS: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
 
 /// The parts of a run that do not change while it trains.
 #[derive(Debug)]
@@ -29,40 +34,59 @@ pub(super) struct Job {
     pub(super) writer: RunWriter,
     pub(super) manifest: Manifest,
     pub(super) encoder: Encoder,
-    pub(super) data: EncodedData,
+    pub(super) data: Arc<EncodedData>,
     pub(super) compute: Compute,
     pub(super) save_interval: Duration,
+    pub(super) loss: Option<Arc<dyn Loss>>,
+    frozen: Frozen,
+}
+
+/// How some predictions did on `valid`.
+struct Validation {
+    metric: &'static str,
+    score: f64,
+    /// For nodes, the threshold that gives that score.
+    threshold: Option<f32>,
 }
 
 impl Job {
+    pub(super) fn new(
+        writer: RunWriter,
+        manifest: Manifest,
+        encoder: Encoder,
+        data: Arc<EncodedData>,
+        compute: &Compute,
+    ) -> Self {
+        Self {
+            loss: manifest.settings.rival_loss(),
+            frozen: Frozen::default(),
+            compute: compute.clone(),
+            save_interval: SAVE_INTERVAL,
+            writer,
+            manifest,
+            encoder,
+            data,
+        }
+    }
+
     pub(super) fn run(
-        &self,
+        &mut self,
         mut progress: Progress,
         state: Replica,
         observer: &mut dyn Observer,
     ) -> Result<Summary, Error> {
-        let valid_fit = self.encoder.fit(&self.data.valid);
-        for (set, fit) in [("train", self.data.train_fit), ("valid", valid_fit)] {
-            observer.notify(Event::Encoded { set, fit });
-        }
+        self.frozen = self.frozen_outputs(&state.parameters, progress.step, observer)?;
         self.train_branches(&mut progress, state, observer)?;
         let (c, mv_threshold) = match self.manifest.settings.method {
-            Method::Ct => (Vec::new(), None),
             Method::Cvc => self.fit_adaptor(observer)?,
+            _ => (Vec::new(), None),
         };
-        let Progress {
-            step,
-            chosen_step,
-            valid_score,
-            threshold,
-            ..
-        } = progress;
         let summary = Summary {
-            steps: step,
-            chosen_step,
-            valid_score,
+            steps: progress.step,
+            chosen_step: progress.chosen_step,
+            valid_score: progress.valid_score,
+            threshold: progress.threshold,
             c,
-            threshold,
             mv_threshold,
         };
         self.writer.write_json(SUMMARY, &summary)?;
@@ -77,6 +101,8 @@ impl Job {
             tokenizer: &self.encoder.tokenizer,
             examples: &self.data.train,
             compute: &self.compute,
+            loss: self.loss.as_deref(),
+            frozen: &self.frozen,
         }
     }
 
@@ -103,7 +129,7 @@ impl Job {
         };
         let batch = |step| {
             let passes = optimiser
-                .passes(&objective, batches.batch(step))
+                .passes(&objective, batches.batch(step).unwrap_or_default())
                 .into_iter();
             json!({"passes": passes.map(|pass| pass.iter().map(example).collect()).collect::<Vec<Vec<_>>>()})
         };
@@ -126,20 +152,9 @@ impl Job {
             steps,
         });
         trainer.run(&objective, &mut batches, |trainer, batch, outcome| {
-            let Outcome {
-                loss,
-                gradient_norm,
-                learning_rate,
-                time,
-            } = outcome;
-            let step = trainer.step;
+            let (step, Outcome { loss, time, .. }) = (trainer.step, outcome);
             progress.step = step;
-            progress.record(json!({
-                "step": step,
-                "loss": loss,
-                "gradient_norm": gradient_norm,
-                "learning_rate": learning_rate,
-            }));
+            progress.record(outcome.as_json(step));
             observer.notify(Event::Stepped {
                 step,
                 loss,
@@ -173,7 +188,12 @@ impl Job {
     ) -> Result<(), Error> {
         let step = progress.step;
         if !self.data.valid.is_empty() {
-            let (metric, score, threshold) = self.validate(weights, observer)?;
+            let scores = self.score(weights, &self.data.valid, Stage::Validation, observer)?;
+            let Validation {
+                metric,
+                score,
+                threshold,
+            } = self.validate(&scores, None)?;
             let best = Some(score) >= progress.valid_score;
             progress.record(json!({"step": step, format!("valid_{metric}"): score}));
             observer.notify(Event::Validated {
@@ -191,43 +211,34 @@ impl Job {
         self.writer.write_tensors(WEIGHTS, weights, None)
     }
 
-    /// The robust branch's metric on `valid`, its score, and for nodes the threshold that gives it.
-    fn validate(
-        &self,
-        weights: &Parameters,
-        observer: &mut dyn Observer,
-    ) -> Result<(&'static str, f64, Option<f32>), Error> {
-        let examples = &self.data.valid_examples;
-        let predictions = self.predict_valid(weights, None, observer)?;
-        let marker = Marker::for_set(examples);
-        if let Some((threshold, f1)) = tune(examples, &predictions) {
-            return Ok((marker.metric(), f1, Some(threshold)));
-        }
-        let marks = (examples.iter().zip(predictions))
-            .map(|(example, prediction)| marker.mark(example, &prediction.to_answer(example)).main);
-        let score = 100.0 * marks.sum::<f64>() / examples.len() as f64;
-        Ok((marker.metric(), score, None))
-    }
-
     /// By CVC-MV if there is an adaptor.
-    fn predict_valid(
-        &self,
-        weights: &Parameters,
-        adaptor: Option<&Adaptor>,
-        observer: &mut dyn Observer,
-    ) -> Result<Vec<Prediction>, Error> {
-        let stage = adaptor.map_or(Stage::Validation, |_| Stage::Adaptor);
-        let logits = self.score(weights, &self.data.valid, stage, observer)?;
+    fn validate(&self, scores: &[Scores], adaptor: Option<&Adaptor>) -> Result<Validation, Error> {
+        let (settings, examples) = (&self.manifest.settings, &self.data.valid_examples);
         let decider = Decider {
             adaptor,
-            decoding: self.manifest.settings.decoding(self.manifest.abstains),
+            decoding: settings.decoding(self.manifest.abstains),
             cutoff: Cutoff::of_run(None),
         };
-        decider.predict(&self.data.valid, &logits)
+        let predictions = decider.predict(&self.data.valid, scores)?;
+        let marker = Marker::for_set(examples, Merge::default());
+        // A tagger's rule is fixed: more than half of a node's words.
+        let tuned = tune(examples, &predictions).filter(|_| !settings.architecture.tags_words());
+        let marks = examples
+            .iter()
+            .zip(&predictions)
+            .map(|(example, prediction)| marker.mark_prediction(example, prediction).main);
+        Ok(Validation {
+            metric: marker.metric(),
+            score: tuned.map_or_else(
+                || 100.0 * marks.sum::<f64>() / examples.len() as f64,
+                |(_, f1)| f1,
+            ),
+            threshold: tuned.map(|(threshold, _)| threshold),
+        })
     }
 
     /// The spread of each `c`, and for nodes CVC-MV's threshold.
-    fn fit_adaptor(
+    pub(super) fn fit_adaptor(
         &self,
         observer: &mut dyn Observer,
     ) -> Result<(Vec<Spread>, Option<f32>), Error> {
@@ -246,38 +257,55 @@ impl Job {
         let (chosen, _) =
             Parameters::read(&self.writer.path().join(WEIGHTS), self.compute.first())?;
         let loss = MvLoss {
-            input: self.manifest.adaptor_input,
+            form: self.manifest.adaptor(),
             logits: self.score(&chosen, &examples, Stage::Adaptor, observer)?,
             gold: examples
                 .iter()
                 .map(|example| example.targets().iter().map(|target| target.gold).collect())
                 .collect(),
         };
-        let (weights, c) = loss.fit(settings)?;
-        self.writer.write_tensors(ADAPTOR, &weights, None)?;
-        if settings.task != Task::Select {
-            return Ok((c, None));
+        let (mut adaptor, mut threshold) = (loss.fit(settings)?, None);
+        let is_constant = settings.adaptor == AdaptorKind::Constant;
+        if (is_constant || settings.task == Task::Select) && !self.data.valid.is_empty() {
+            let scores = self.score(&chosen, &self.data.valid, Stage::Adaptor, observer)?;
+            let candidates = match is_constant {
+                true => CONSTANTS.map(|c| adaptor.clone().starting_at(c)).into(),
+                false => vec![adaptor.clone()],
+            };
+            let mut best = f64::NEG_INFINITY;
+            for candidate in candidates {
+                let validation = self.validate(&scores, Some(&candidate))?;
+                if validation.score > best {
+                    (best, threshold, adaptor) =
+                        (validation.score, validation.threshold, candidate);
+                }
+            }
         }
-        let predictions = self.predict_valid(&chosen, Some(&loss.adaptor(&weights)?), observer)?;
-        let tuned = tune(&self.data.valid_examples, &predictions);
-        Ok((c, tuned.map(|(threshold, _)| threshold)))
+        self.writer
+            .write_tensors(ADAPTOR, &weights_of(&adaptor), None)?;
+        Ok((loss.spreads(&adaptor)?, threshold))
     }
 
-    fn score(
+    /// By the robust branch, and for the adaptor by the others too.
+    pub(super) fn score(
         &self,
         weights: &Parameters,
         examples: &[Encoded],
         stage: Stage,
         observer: &mut dyn Observer,
-    ) -> Result<Vec<Logits>, Error> {
-        let network = self.objective().network(weights)?;
+    ) -> Result<Vec<Scores>, Error> {
+        let Manifest {
+            settings, encoder, ..
+        } = &self.manifest;
+        let network = Net::new(settings, encoder, weights, &self.compute)?;
         let scorer = Scorer {
             network: &network,
             tokenizer: &self.encoder.tokenizer,
             compute: &self.compute,
+            with_features: stage == Stage::Adaptor && settings.adaptor == AdaptorKind::Features,
         };
         scorer.score(
-            &requests(&self.manifest.settings, examples, stage == Stage::Adaptor),
+            &requests(settings, examples, stage == Stage::Adaptor),
             stage,
             observer,
         )

@@ -5,30 +5,38 @@ mod batches;
 mod branches;
 mod checkpoint;
 mod data;
+mod frozen;
 mod job;
+pub(crate) mod pretraining;
 mod replicas;
 #[cfg(test)]
 mod tests;
 mod trainer;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use cvcqa_cvc::AdaptorInput;
-use cvcqa_data::Task;
-use cvcqa_models::{Backbone, MultiBranch};
+use cvcqa_cvc::{AdaptorInput, Loss};
+use cvcqa_data::{Label, Task};
+use cvcqa_models::{Backbone, Parameter};
 
-use crate::encoding::Encoded;
-use crate::run::{FORMAT, MANIFEST, Manifest, RunWriter, TAGGER, TOKENIZER};
-use crate::{
-    AdaptorOrder, Compute, Error, Observer, RunFolder, Settings, Summary, TaggerKind, seed,
+use crate::architecture::Net;
+use crate::encoding::{Encoded, Encoder};
+use crate::run::{
+    BIAS_OUTPUTS, FORMAT, LOG, MANIFEST, Manifest, RunWriter, SUMMARY, TAGGER, TEACHER_OUTPUTS,
+    TOKENIZER, WEIGHTS,
 };
+use crate::{
+    AdaptorOrder, Bias, Compute, Error, Event, Method, Observer, RunFolder, Settings, Summary,
+    TaggerKind,
+};
+use branches::LOSS_WEIGHTS;
 use checkpoint::Progress;
+use data::EncodedData;
 pub use data::TrainingData;
 use job::Job;
 use trainer::Replica;
-
-const SAVE_INTERVAL: Duration = Duration::from_secs(300);
 
 /// A run that is ready to train. It holds the lock on its folder.
 #[derive(Debug)]
@@ -64,66 +72,54 @@ impl Training {
             .as_ref()
             .filter(|_| settings.tagger != TaggerKind::BuiltIn);
         let encoder = settings.encoder(&config, backbone.tokenizer().clone(), tagger);
-        let (encoded, later) = (
-            data.encode(&encoder, &settings)?,
-            encoder.encode_all(&data.later, &[])?,
-        );
-        let (branching, seed) = (
-            settings.branching(&config),
-            seed::derive(settings.seed, "heads", &[]),
-        );
-        let state = Replica::new(MultiBranch::initial_parameters(
+        let encoded = data.encode(&encoder, &settings)?;
+        let bias_file = match &settings.bias {
+            Some(Bias::File(file)) => Some(file.clone()),
+            _ => None,
+        };
+        let given = [
+            (BIAS_OUTPUTS, bias_file),
+            (TEACHER_OUTPUTS, settings.teacher.clone()),
+        ]
+        .into_iter();
+        let given = given.filter_map(|(name, file)| {
+            Some(frozen::table::read(&file?, &encoded).map(|table| (name, table)))
+        });
+        let given: Vec<_> = given.collect::<Result<_, _>>()?;
+        let state = Replica::new(Net::initial_parameters(
+            &settings,
             backbone,
-            branching,
-            seed,
             compute.first(),
         )?);
 
-        let most_options = encoded
-            .train
-            .iter()
-            .chain(&encoded.valid)
-            .chain(&later)
-            .map(Encoded::sequences)
-            .max()
-            .unwrap_or(0);
-        let [train_checksum, valid_checksum] = data.checksums();
+        let [train, valid] = data.checksums();
         let manifest = Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
             abstains: data.has_unanswerable(),
-            adaptor_input: match settings.adaptor_input {
-                AdaptorOrder::Sorted => AdaptorInput::Sorted,
-                AdaptorOrder::Positional if settings.task == Task::Select => {
-                    AdaptorInput::Positional(2)
-                }
-                AdaptorOrder::Positional => AdaptorInput::Positional(most_options),
-            },
+            adaptor_input: adaptor_input(&settings, &encoder, &encoded, data)?,
+            augmentation: encoded.augmentation.clone(),
             settings,
             encoder: config,
-            train: train_checksum,
-            valid: valid_checksum,
+            train,
+            valid,
         };
 
         let (writer, progress) = (RunWriter::create(path, replace)?, Progress::default());
         writer.write(TOKENIZER, |path| Ok(encoder.tokenizer.write(path)?))?;
         if let Some(file) = tagger_data {
-            writer.write(TAGGER, |path| {
-                Ok(std::fs::write(path, std::fs::read(file)?)?)
+            writer.copy(TAGGER, file)?;
+        }
+        for (name, table) in given {
+            writer.write(name, |path| {
+                Ok(frozen::table::write(path, &table, &encoded)?)
             })?;
         }
         progress.save(&state, &writer)?;
         writer.write_json(MANIFEST, &manifest)?;
-        let (compute, save_interval) = (compute.clone(), SAVE_INTERVAL);
+        let job = Job::new(writer, manifest, encoder, encoded.into(), compute);
         Ok(Self {
-            job: Job {
-                writer,
-                manifest,
-                encoder,
-                data: encoded,
-                compute,
-                save_interval,
-            },
+            job,
             progress,
             state,
         })
@@ -142,38 +138,104 @@ impl Training {
         let run = RunFolder::open(path)?;
         let writer = RunWriter::lock(path)?;
         settings.validate(&run.manifest.encoder)?;
-        let changes = [
-            settings.changes_from(run.settings()),
-            data.changes_from(&run.manifest),
-        ]
-        .concat();
-        if !changes.is_empty() {
-            return Err(Error::Changed(changes.join(", and ")));
-        }
+        refuse_changes(settings, data, &run)?;
         if run.summary().is_some() {
             return Err(Error::RunFinished(path.to_owned()));
         }
         let encoder = run.read_encoder()?;
         let encoded = data.encode(&encoder, settings)?;
+        if encoded.augmentation != run.manifest.augmentation {
+            return Err(Error::Changed(
+                "the attacks now make other examples to augment with".into(),
+            ));
+        }
         let (progress, state) = Progress::load(path, compute.first())?;
         let manifest = Manifest {
             settings: settings.clone(),
             ..run.manifest
         };
         writer.write_json(MANIFEST, &manifest)?;
-        let (compute, save_interval) = (compute.clone(), SAVE_INTERVAL);
+        let job = Job::new(writer, manifest, encoder, encoded.into(), compute);
         Ok(Self {
-            job: Job {
-                writer,
-                manifest,
-                encoder,
-                data: encoded,
-                compute,
-                save_interval,
-            },
+            job,
             progress,
             state,
         })
+    }
+
+    /// Makes a run at `path` of the branches of a finished CVC run and a new c-adaptor. The settings
+    /// may differ from that run's only in the adaptor's and the evaluation's.
+    pub fn refit(
+        from: &RunFolder,
+        path: &Path,
+        settings: &Settings,
+        data: &TrainingData,
+        compute: &Compute,
+        replace: bool,
+        observer: &mut dyn Observer,
+    ) -> Result<Summary, Error> {
+        let summary = from
+            .summary()
+            .filter(|_| from.settings().method == Method::Cvc);
+        let summary = summary.ok_or_else(|| {
+            Error::run(
+                from.path(),
+                "only a finished run of the method cvc has a c-adaptor to refit",
+            )
+        })?;
+        if path.canonicalize().ok() == from.path().canonicalize().ok() {
+            return Err(Error::run(path, "a refitted run needs a folder of its own"));
+        }
+        settings.validate(&from.manifest.encoder)?;
+        let same_input = Settings {
+            adaptor_input: from.settings().adaptor_input,
+            ..settings.clone()
+        };
+        refuse_changes(&same_input, data, from).map_err(|error| match error {
+            Error::Changed(changes) => Error::Setting(format!("cannot refit, because {changes}")),
+            other => other,
+        })?;
+        let encoder = from.read_encoder()?;
+        let encoded = data.encode(&encoder, settings)?;
+        let manifest = Manifest {
+            adaptor_input: adaptor_input(settings, &encoder, &encoded, data)?,
+            settings: settings.clone(),
+            ..from.manifest.clone()
+        };
+
+        let job = Job::new(
+            RunWriter::create(path, replace)?,
+            manifest,
+            encoder,
+            encoded.into(),
+            compute,
+        );
+        job.writer.copy_text_tools(from.path())?;
+        [LOG, WEIGHTS]
+            .iter()
+            .try_for_each(|name| job.writer.copy(name, &from.path().join(name)))?;
+        let (c, mv_threshold) = job.fit_adaptor(observer)?;
+        let summary = Summary {
+            c,
+            mv_threshold,
+            ..summary.clone()
+        };
+        job.writer.write_json(SUMMARY, &summary)?;
+        job.writer.write_json(MANIFEST, &job.manifest)?;
+        Ok(summary)
+    }
+
+    /// Gives the loss of a run whose method is [`Method::Custom`], on starting and on resuming. If it
+    /// needs a bias or a teacher, the settings say which, as for a rival method.
+    pub fn with_loss(mut self, loss: impl Loss + 'static) -> Result<Self, Error> {
+        let method = self.job.manifest.settings.method;
+        if method != Method::Custom {
+            return Err(Error::Setting(format!(
+                "the method is {method}, and only custom takes a loss"
+            )));
+        }
+        self.job.loss = Some(Arc::new(loss));
+        Ok(self)
     }
 
     /// How much work a kill may lose: five minutes, unless set. The state is also saved after each
@@ -183,8 +245,38 @@ impl Training {
         self
     }
 
-    /// Trains the branches, keeps the best checkpoint by `valid`, and fits the c-adaptor to it.
-    pub fn run(self, observer: &mut dyn Observer) -> Result<Summary, Error> {
+    /// Trains any bias model or teacher and then the branches, keeps the best checkpoint by `valid`,
+    /// and for CVC fits the c-adaptor to it.
+    pub fn run(mut self, observer: &mut dyn Observer) -> Result<Summary, Error> {
+        let Job {
+            manifest,
+            data,
+            encoder,
+            loss,
+            compute,
+            ..
+        } = &self.job;
+        if manifest.settings.method == Method::Custom && loss.is_none() {
+            let cause = "the method custom is for a program that brings its own loss";
+            return Err(Error::Setting(cause.into()));
+        }
+        if let Some(loss) = loss.as_ref().filter(|_| self.progress.step == 0) {
+            let own = loss
+                .initial_weights(manifest.encoder.hidden_size, compute.first())
+                .into_iter();
+            let own =
+                own.map(|(name, weight)| (format!("{LOSS_WEIGHTS}{name}"), Parameter::new(weight)));
+            self.state.parameters = self.state.parameters.into_iter().chain(own).collect();
+        }
+        if let examples @ 1.. = data.augmentation.examples {
+            observer.notify(Event::Augmented { examples });
+        }
+        for (set, fit) in [
+            ("train", data.train_fit),
+            ("valid", encoder.fit(&data.valid)),
+        ] {
+            observer.notify(Event::Encoded { set, fit });
+        }
         self.job.run(self.progress, self.state, observer)
     }
 
@@ -193,4 +285,33 @@ impl Training {
     pub fn batches_as_json(&self) -> serde_json::Value {
         self.job.batches_as_json()
     }
+}
+
+fn refuse_changes(settings: &Settings, data: &TrainingData, run: &RunFolder) -> Result<(), Error> {
+    let changes = [
+        settings.changes_from(run.settings()),
+        data.changes_from(&run.manifest),
+    ]
+    .concat();
+    match changes.is_empty() {
+        true => Ok(()),
+        false => Err(Error::Changed(changes.join(", and "))),
+    }
+}
+
+/// It also proves that the model can take the examples that it will be asked later.
+fn adaptor_input(
+    settings: &Settings,
+    encoder: &Encoder,
+    encoded: &EncodedData,
+    data: &TrainingData,
+) -> Result<AdaptorInput, Error> {
+    let later = encoder.encode_all(&data.later, &[])?;
+    let all = encoded.train.iter().chain(&encoded.valid).chain(&later);
+    Ok(match (settings.adaptor_input, settings.task) {
+        (AdaptorOrder::Sorted, _) => AdaptorInput::Sorted,
+        (_, Task::Select) => AdaptorInput::Positional(2),
+        (_, Task::Pair) => AdaptorInput::Positional(Label::THREE.len()),
+        _ => AdaptorInput::Positional(all.map(Encoded::sequences).max().unwrap_or(0)),
+    })
 }

@@ -14,17 +14,27 @@ use crate::{Compute, Error, Settings};
 
 /// Something to minimise.
 pub(super) trait Objective: Sync {
+    /// An example, or its index.
+    type Example: Clone + Send + Sync;
+
     /// How much memory an example takes, in the units of [`Optimiser::pass_budget`].
-    fn size(&self, example: usize) -> usize;
+    fn size(&self, example: &Self::Example) -> usize;
 
     /// The loss of each example, `[examples]`, on the device of `parameters`. Any randomness must
-    /// follow from `step` and the example, and not from its company.
+    /// follow from the pass.
     fn losses(
         &self,
         parameters: &Parameters,
-        examples: &[usize],
-        step: u64,
+        pass: Pass<Self::Example>,
     ) -> Result<Tensor<1>, Error>;
+}
+
+/// One forward and backward pass.
+pub(super) struct Pass<'a, T> {
+    pub(super) examples: &'a [T],
+    /// All the examples of the step, on any device.
+    pub(super) batch: &'a [T],
+    pub(super) step: u64,
 }
 
 /// The settings of the loop.
@@ -35,6 +45,8 @@ pub(super) struct Optimiser {
     pub(super) warmup: f64,
     pub(super) weight_decay: f64,
     pub(super) clip_norm: f64,
+    /// Adam's betas and epsilon, if not PyTorch's.
+    pub(super) adam: Option<((f32, f32), f32)>,
     /// The largest total size of the examples in one forward and backward pass.
     pub(super) pass_budget: usize,
 }
@@ -55,7 +67,21 @@ impl Optimiser {
             warmup,
             weight_decay,
             clip_norm,
+            adam: None,
             pass_budget: micro_batch_tokens,
+        }
+    }
+
+    /// Adam with a falling rate, and a batch in one pass.
+    pub(super) fn plain(steps: u64, learning_rate: f64) -> Self {
+        Self {
+            steps,
+            learning_rate,
+            warmup: 0.0,
+            weight_decay: 0.0,
+            clip_norm: 0.0,
+            adam: None,
+            pass_budget: usize::MAX,
         }
     }
 
@@ -72,12 +98,12 @@ impl Optimiser {
     }
 
     /// Divides one device's share of a batch for gradient accumulation.
-    pub(super) fn passes<'a>(
+    pub(super) fn passes<'a, O: Objective>(
         &self,
-        objective: &impl Objective,
-        examples: &'a [usize],
-    ) -> Vec<&'a [usize]> {
-        within_budget(examples, self.pass_budget, |&example| {
+        objective: &O,
+        examples: &'a [O::Example],
+    ) -> Vec<&'a [O::Example]> {
+        within_budget(examples, self.pass_budget, |example| {
             objective.size(example)
         })
     }
@@ -145,6 +171,18 @@ pub(super) struct Outcome {
     pub(super) time: Duration,
 }
 
+impl Outcome {
+    /// Its line in the metrics log.
+    pub(super) fn as_json(&self, step: u64) -> serde_json::Value {
+        serde_json::json!({
+            "step": step,
+            "loss": self.loss,
+            "gradient_norm": self.gradient_norm,
+            "learning_rate": self.learning_rate,
+        })
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Trainer {
     /// Alike on every device, since each applies the same update.
@@ -175,24 +213,24 @@ impl Trainer {
     }
 
     /// Takes the remaining steps. `after_step` also gets the batch, and ends the loop by failing.
-    pub(super) fn run(
+    pub(super) fn run<O: Objective>(
         &mut self,
-        objective: &impl Objective,
-        batches: &mut impl BatchSource,
-        mut after_step: impl FnMut(&Self, &[usize], Outcome) -> Result<(), Error>,
+        objective: &O,
+        batches: &mut impl BatchSource<O::Example>,
+        mut after_step: impl FnMut(&Self, &[O::Example], Outcome) -> Result<(), Error>,
     ) -> Result<(), Error> {
         while self.step < self.optimiser.steps {
-            let batch = batches.batch(self.step);
+            let batch = batches.batch(self.step)?;
             let outcome = self.take_step(objective, batch)?;
             after_step(self, batch, outcome)?;
         }
         Ok(())
     }
 
-    pub(super) fn take_step(
+    pub(super) fn take_step<O: Objective>(
         &mut self,
-        objective: &impl Objective,
-        batch: &[usize],
+        objective: &O,
+        batch: &[O::Example],
     ) -> Result<Outcome, Error> {
         let start = Instant::now();
         let (loss, gradients) = self.gradients(objective, batch)?;
@@ -210,6 +248,10 @@ impl Trainer {
         self.step += 1;
         let mut update = AdamW::new(learning_rate as f32, self.step);
         update.weight_decay = weight_decay as f32;
+        (update.betas, update.epsilon) = self
+            .optimiser
+            .adam
+            .unwrap_or((update.betas, update.epsilon));
         if clip_norm > 0.0 {
             update.gradient_scale = (clip_norm / (gradient_norm + 1e-6)).min(1.0) as f32;
         }
@@ -225,18 +267,18 @@ impl Trainer {
     }
 
     /// The batch's mean loss, and on each device its gradients, in the order of the parameters.
-    pub(super) fn gradients(
+    pub(super) fn gradients<O: Objective>(
         &self,
-        objective: &impl Objective,
-        batch: &[usize],
+        objective: &O,
+        batch: &[O::Example],
     ) -> Result<(f32, Vec<Vec<Tensor<1>>>), Error> {
         let count = self.replicas.len();
         let shares = in_parallel(
             self.replicas.iter().enumerate().collect(),
             |(index, replica)| {
                 // Dealt in turn, because a batch is sorted by length.
-                let share: Vec<_> = batch.iter().copied().skip(index).step_by(count).collect();
-                self.accumulate(objective, &replica.parameters, &share, batch.len())
+                let share: Vec<_> = batch.iter().skip(index).step_by(count).cloned().collect();
+                self.accumulate(objective, &replica.parameters, &share, batch)
             },
         );
         let (losses, gradients): (Vec<f32>, _) =
@@ -246,18 +288,23 @@ impl Trainer {
 
     /// One device's part of the loss and of the gradients. Each pass is divided by the size of the
     /// whole batch, so sums over passes and devices are means over it.
-    fn accumulate(
+    fn accumulate<O: Objective>(
         &self,
-        objective: &impl Objective,
+        objective: &O,
         parameters: &Parameters,
-        share: &[usize],
-        batch_size: usize,
+        share: &[O::Example],
+        batch: &[O::Example],
     ) -> Result<(f32, Vec<Tensor<1>>), Error> {
         let mut total_loss = 0.0;
         let mut totals: Vec<Option<Tensor<1>>> = parameters.iter().map(|_| None).collect();
-        for pass in self.optimiser.passes(objective, share) {
+        for examples in self.optimiser.passes(objective, share) {
             let tracked = parameters.map(|values| values.autodiff().require_grad());
-            let loss = objective.losses(&tracked, pass, self.step)?.sum() / batch_size as f32;
+            let pass = Pass {
+                examples,
+                batch,
+                step: self.step,
+            };
+            let loss = objective.losses(&tracked, pass)?.sum() / batch.len() as f32;
             let mut gradients = loss.backward();
             total_loss += loss.into_scalar::<f32>();
             for (total, (_, parameter)) in totals.iter_mut().zip(tracked.iter()) {
@@ -280,12 +327,8 @@ mod tests {
     fn the_rate_rises_over_the_warmup_and_then_falls() {
         let rates = |steps, warmup| -> Vec<_> {
             let optimiser = Optimiser {
-                steps,
-                learning_rate: 8.0,
                 warmup,
-                weight_decay: 0.0,
-                clip_norm: 0.0,
-                pass_budget: 1,
+                ..Optimiser::plain(steps, 8.0)
             };
             (0..steps).map(|step| optimiser.rate_at(step)).collect()
         };

@@ -1,9 +1,12 @@
 //! Whole runs on small generated problems, with an untrained backbone that needs no download.
 
+mod baselines;
 mod evaluation;
 mod fixture;
 mod folders;
+mod methods;
 mod nodes;
+mod pretraining;
 mod repeatability;
 mod shortcut;
 mod spans;
