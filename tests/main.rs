@@ -6,8 +6,10 @@ mod data;
 mod gpu;
 #[cfg(unix)]
 mod interruption;
+mod methods;
 mod nodes;
 mod real;
+mod reproduce;
 mod sandbox;
 mod spans;
 mod workflow;

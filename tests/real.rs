@@ -163,3 +163,71 @@ fn squad_as_sentences_gets_the_attacks_on_nodes_and_not_those_on_spans() {
         ["dev", "echo", "lookalike"]
     );
 }
+
+#[test]
+#[ignore = "needs a hub model, and the real data sets in CVCQA_DATA_DIR"]
+fn an_nli_model_with_labels_in_another_order_gives_transformers_predictions() {
+    let (sandbox, reference) = (Sandbox::new(), include_str!("nli.json"));
+    let reference: serde_json::Value = serde_json::from_str(reference).unwrap();
+    let dev = std::fs::read_to_string(data_folder().join("mnli/dev_matched.jsonl")).unwrap();
+    sandbox.write(
+        "pairs.jsonl",
+        String::from_iter(dev.split_inclusive('\n').take(500)),
+    );
+    let model = format!(
+        "--model {} --data pairs.jsonl",
+        reference["model"].as_str().unwrap()
+    );
+
+    let lines = sandbox.run(&format!("predict {model}")).json_lines();
+
+    assert_eq!(
+        json!(Vec::from_iter(lines.iter().map(|line| &line["answer"]))),
+        reference["labels"]
+    );
+    for (line, score) in lines.iter().zip(reference["scores"].as_array().unwrap()) {
+        assert!(
+            (line["score"].as_f64().unwrap() - score.as_f64().unwrap()).abs() < 1e-3,
+            "{line}"
+        );
+    }
+    let misnamed = sandbox.run(&format!(
+        "eval {model} --limit 60 --labels entailment,neutral,contradiction"
+    ));
+    assert!(misnamed.stderr.contains("below chance"));
+}
+
+#[test]
+#[ignore = "needs WordNet, and the real data sets in CVCQA_DATA_DIR"]
+fn every_layout_of_mnli_and_hans_is_read_and_spans_can_be_augmented() {
+    let sandbox = Sandbox::new();
+    for (file, count) in [
+        ("mnli/glue-format/train.13.tsv", 48),
+        ("mnli/official-head/multinli_1.0_dev_matched.txt", 3),
+        ("mnli/official-head/multinli_1.0_dev_matched.jsonl", 4),
+        ("hans/regenerated/heuristics_regenerated.txt", 6000),
+    ] {
+        let path = data_folder().join(file);
+        let checked = Output::of(sandbox.command("data check --json").arg(path))
+            .succeeded()
+            .json();
+        assert_eq!(
+            json!([checked["task"], checked["examples"]]),
+            json!(["pair", count]),
+            "{file}"
+        );
+    }
+    let train = "train --backbone bert --limit 24 --max-steps 1 --method ct --json";
+    let report = run(&sandbox, &format!("{train} --data mnli")).json();
+    assert_eq!(
+        json!([report["results"][1]["set"], report["results"][1]["scorer"]]),
+        json!(["hans", "argmax-then-merge"])
+    );
+    let report = run(&sandbox, &format!("{train} --data squad --augment addsent")).json();
+    let seen = report["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["seen_in_training"] == true);
+    assert_eq!(Vec::from_iter(seen), [false, true, true, false]);
+}

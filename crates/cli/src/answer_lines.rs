@@ -1,7 +1,9 @@
 //! Predictions as the lines that `predict` writes.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
-use cvcqa_data::{ChoiceExample, Document, Example, NodeKind, Page, Place, SelectExample};
+use cvcqa_data::{ChoiceExample, Document, Example, Label, NodeKind, Page, Place, SelectExample};
 use cvcqa_engine::{Candidate, ChoicePrediction, Prediction, SelectPrediction};
 use serde::Serialize;
 
@@ -32,6 +34,25 @@ pub(crate) fn line(
         }
         (Example::Select(example), Prediction::Select(prediction)) => {
             serde_json::to_string(&SelectLine::new(example, prediction, top_k, page))?
+        }
+        (Example::Pair(example), Prediction::Pair(prediction)) => {
+            let labels = Label::THREE
+                .iter()
+                .zip(prediction.probabilities.iter().copied());
+            let mut ranking: Vec<_> = labels
+                .map(|(&answer, score)| Labelled { answer, score })
+                .collect();
+            ranking.sort_by(|a, b| b.score.total_cmp(&a.score));
+            serde_json::to_string(&PairLine {
+                id: &example.id,
+                answer: prediction.label,
+                score: ranking[0].score,
+                probabilities: ranking
+                    .iter()
+                    .map(|each| (each.answer, each.score))
+                    .collect(),
+                candidates: top_k.map(|count| ranking.into_iter().take(count).collect()),
+            })?
         }
         _ => bail!("the answer to {} is of another task", example.id()),
     })
@@ -79,6 +100,22 @@ impl<'a> ChoiceLine<'a> {
             candidates,
         }
     }
+}
+
+#[derive(Serialize)]
+struct PairLine<'a> {
+    id: &'a str,
+    answer: Label,
+    score: f32,
+    probabilities: BTreeMap<Label, f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    candidates: Option<Vec<Labelled>>,
+}
+
+#[derive(Serialize)]
+struct Labelled {
+    answer: Label,
+    score: f32,
 }
 
 #[derive(Serialize)]

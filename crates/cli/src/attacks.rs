@@ -27,7 +27,7 @@ pub(crate) fn plan<'a>(
     let entry = source
         .dataset
         .entry()
-        .filter(|_| part.name == "dev" && task == Task::Span);
+        .filter(|_| part.name == "dev" && matches!(task, Task::Span | Task::Pair));
     let published = entry.map_or(&[][..], Entry::published_attacks);
     let is_attacked = part
         .examples
@@ -57,6 +57,10 @@ pub(crate) fn plan<'a>(
         ensure!(
             *name != "addonesent",
             "addonesent is published for the spans of squad's dev set only"
+        );
+        ensure!(
+            *name != "hans",
+            "hans goes with mnli's dev set only; for other data, give --data hans"
         );
         named.push(for_task(name.parse()?, task)?);
     }

@@ -1,6 +1,8 @@
 //! Flags that several commands share.
 
+use std::fs;
 use std::num::{NonZeroU16, NonZeroUsize};
+use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
@@ -23,6 +25,53 @@ pub(crate) struct Hardware {
 }
 
 impl Hardware {
+    pub(crate) fn is_gpu(&self) -> bool {
+        !self.device.trim().eq_ignore_ascii_case("cpu")
+    }
+
+    /// These flags, to be given again.
+    pub(crate) fn words(&self) -> Vec<String> {
+        let threads = self.threads.map(|threads| format!("--threads={threads}"));
+        let words = [
+            format!("--device={}", self.device),
+            format!("--precision={}", self.precision),
+        ];
+        words.into_iter().chain(threads).collect()
+    }
+
+    /// What a result was computed on, with the processor's or the GPU's name where the system tells it.
+    pub(crate) fn description(&self) -> String {
+        let after = |text: String, key: &str| {
+            Some(
+                text.lines()
+                    .find(|line| line.starts_with(key))?
+                    .split_once(':')?
+                    .1
+                    .trim()
+                    .to_owned(),
+            )
+        };
+        if !self.is_gpu() {
+            let name = fs::read_to_string("/proc/cpuinfo")
+                .ok()
+                .and_then(|text| after(text, "model name"));
+            let threads = rayon::current_num_threads();
+            return format!(
+                "{} (threads: {threads})",
+                name.as_deref().unwrap_or("a CPU")
+            );
+        }
+        let listed = Command::new("nvidia-smi").arg("-L").output().ok();
+        let name = listed.and_then(|output| after(String::from_utf8(output.stdout).ok()?, "GPU 0"));
+        let name = name.as_deref().and_then(|name| name.split(" (").next());
+        format!(
+            "{} ({}, {})",
+            name.unwrap_or("a GPU"),
+            self.device,
+            self.precision
+        )
+    }
+
     pub(crate) fn open(&self) -> Result<Compute> {
         if let Some(threads) = self.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.get().into());
@@ -41,10 +90,10 @@ impl Hardware {
 /// How to read a data set.
 #[derive(clap::Args, Clone, Copy, Default)]
 pub(crate) struct Reading {
-    /// The data's format: jsonl, mctest, dream, race, squad, multirc or wikiqa [default: detected]
+    /// The data's format: jsonl, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
     #[arg(long)]
     pub(crate) format: Option<Format>,
-    /// The data's task: choice, span, or select, which also takes the sentences of a span set [default: detected]
+    /// The data's task: choice, span, pair, or select, which also takes the sentences of a span set [default: detected]
     #[arg(long)]
     pub(crate) task: Option<Task>,
 }

@@ -4,19 +4,22 @@ mod answer_lines;
 mod attacks;
 mod commands;
 mod flags;
+mod given;
 mod interrupt;
 mod models;
 mod progress;
+mod reproduce;
 mod runs;
 mod source;
 mod tables;
+mod training;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{attack, data, eval, predict, score, segment, train};
+use commands::{attack, data, eval, predict, pretrain, score, segment, train};
 
 // The system's allocator hands large buffers back at every step, which costs a quarter of the time.
 #[global_allocator]
@@ -34,6 +37,8 @@ struct Cli {
 enum Command {
     /// Train a model, then evaluate it under attack
     Train(Box<train::Args>),
+    /// Make a backbone for node selection from pages that have no labels
+    Pretrain(Box<pretrain::Args>),
     /// Measure a model, clean and under attack, with intervals
     Eval(eval::Args),
     /// Answer questions, as JSON lines
@@ -42,6 +47,8 @@ enum Command {
     Score(score::Args),
     /// Write an attacked copy of a set
     Attack(attack::Args),
+    /// Make a paper's table, or your own, from a recipe
+    Reproduce(commands::reproduce::Args),
     /// Print a page's nodes, as JSON lines
     Segment(segment::Args),
     /// List, download and check data sets, and divide questions
@@ -52,10 +59,12 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Train(args) => train::run(*args),
+        Command::Pretrain(args) => pretrain::run(*args),
         Command::Eval(args) => eval::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Score(args) => score::run(args),
         Command::Attack(args) => attack::run(args),
+        Command::Reproduce(args) => commands::reproduce::run(args),
         Command::Segment(args) => segment::run(args),
         Command::Data(command) => data::run(command),
     };

@@ -17,6 +17,14 @@ pub(crate) struct Flags {
     /// A run folder, a fine-tuned model's hub name or folder, or for nodes bm25 or first-k [default: the latest run]
     #[arg(long)]
     model: Option<PathBuf>,
+    /// The names of a hub model's labels in its own order, if it calls them LABEL_0 and so on
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        help_heading = "Pairs"
+    )]
+    labels: Option<Vec<String>>,
     /// The tokens of a sequence [default: the run's own, or 384]
     #[arg(long, value_name = "N")]
     max_length: Option<usize>,
@@ -43,7 +51,7 @@ impl Flags {
         let name = self.model.clone().or_else(runs::latest);
         let name = name
             .context("nothing has been trained from this folder: run `train`, or give --model")?;
-        open(&name, compute)
+        open(&name, self.labels.as_deref(), compute)
     }
 
     /// Applies the flags to a model that will be given examples of this task.
@@ -95,7 +103,7 @@ pub(crate) fn read_for(model: &Model, reading: &mut Reading) {
     }
 }
 
-pub(crate) fn open(name: &Path, compute: &Compute) -> Result<Model> {
+pub(crate) fn open(name: &Path, labels: Option<&[String]>, compute: &Compute) -> Result<Model> {
     match name.to_str().filter(|_| !RunFolder::exists(name)) {
         Some("bm25") => return Ok(Model::from_rule(Rule::Bm25)),
         Some("first-k") => return Ok(Model::from_rule(Rule::FirstK)),
@@ -116,8 +124,15 @@ pub(crate) fn open(name: &Path, compute: &Compute) -> Result<Model> {
     if is_backbone && !RunFolder::exists(name) {
         let name = name.to_string_lossy();
         let backbone = Backbone::open(&name, progress::model_downloads(&name))?;
+        let backbone = labels
+            .into_iter()
+            .try_fold(backbone, Backbone::with_labels)?;
         return Ok(Model::fine_tuned(&backbone, compute)?);
     }
+    ensure!(
+        labels.is_none(),
+        "--labels is for a model that was fine-tuned elsewhere"
+    );
     let model = Model::open(name, compute)?;
     if model.run().is_some_and(|run| run.summary().is_none()) {
         let path = name.display();

@@ -123,6 +123,7 @@ impl Progress {
         let label = match stage {
             Stage::Validation => "Validating",
             Stage::Adaptor => "Caching outputs for the c-adaptor",
+            Stage::Frozen => "Keeping its outputs",
             Stage::Evaluation => "Evaluating",
             _ => "Answering",
         };
@@ -140,8 +141,13 @@ impl Observer for Progress {
     fn notify(&mut self, event: Event) {
         match event {
             Event::Encoded { set, fit, .. } => report_fit(set, fit),
+            Event::Augmented { examples, .. } => note(format_args!(
+                "train: {examples} attacked examples are added."
+            )),
+            Event::Preparing { model, .. } => note(format_args!("Training the {model} first.")),
+            Event::Skipped { problem, .. } => note(format_args!("warning: skipped {problem}")),
             Event::Started { step, steps, .. } => {
-                self.steps = steps;
+                (self.steps, self.loss, self.taken) = (steps, None, Default::default());
                 interrupt::set_stepping(step < steps);
                 match step {
                     0 => note(format_args!("Training for {steps} steps.")),

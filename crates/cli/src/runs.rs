@@ -8,7 +8,7 @@ use crate::note;
 /// A text file, in the folder of runs, that holds the path of the latest one.
 const LATEST: &str = "latest";
 
-fn root() -> PathBuf {
+pub(crate) fn root() -> PathBuf {
     std::env::var_os("CVCQA_RUNS_DIR")
         .filter(|path| !path.is_empty())
         .map_or("runs".into(), PathBuf::from)

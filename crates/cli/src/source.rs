@@ -93,6 +93,18 @@ impl Source {
         }
     }
 
+    /// Whether some split has fewer examples than were published.
+    pub(crate) fn is_partial(&self) -> bool {
+        let is_short = |split| {
+            let found = self
+                .dataset
+                .read(split)
+                .map_or(0, |contents| contents.examples.len());
+            partial(&self.dataset, split, found).is_some()
+        };
+        self.dataset.entry().is_some() && self.dataset.splits().into_iter().any(is_short)
+    }
+
     /// The data's name for a title. Generated data always says so.
     pub(crate) fn title(&self) -> String {
         let remark = if self.dataset.is_generated() {

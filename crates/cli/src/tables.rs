@@ -7,6 +7,7 @@ use cvcqa_engine::{Metrics, Report, Row};
 
 /// What a metric's name ends in when it is the mean over all the rows of an adversarial file.
 const ALL_ROWS: &str = "_all_rows";
+pub(crate) const SEEN: &str = "†";
 
 /// A table whose columns from `first_number` on are aligned to the right.
 pub(crate) fn table(
@@ -27,7 +28,8 @@ pub(crate) fn table(
 
 /// The whole report, under a title that names the data.
 pub(crate) fn render(report: &Report, data: &str) -> String {
-    let title = match report.results[0].scorer {
+    let has_f1 = main_metric(&report.results[0].metrics) == "f1";
+    let title = match report.results[0].scorer.filter(|_| has_f1) {
         None if is_of_nodes(report) => format!(
             "F1 with 95% intervals, and accuracy (every node right), on {data}, in % by document"
         ),
@@ -43,6 +45,26 @@ pub(crate) fn render(report: &Report, data: &str) -> String {
     }
     if !report.gains.is_empty() {
         remarks.push("A.G. is the average gain over the baseline under attack.".into());
+    }
+    if report
+        .results
+        .iter()
+        .chain(&report.baseline)
+        .any(|row| row.seen_in_training)
+    {
+        remarks.push(format!(
+            "{SEEN} marks a kind of attack that the model was trained on."
+        ));
+    }
+    if let Some(rule) = report
+        .results
+        .iter()
+        .find_map(|row| row.scorer)
+        .filter(|_| !has_f1)
+    {
+        remarks.push(format!(
+            "Where a set has two labels, a model's three become two by the rule {rule}."
+        ));
     }
     let skipped = report
         .attacks
@@ -65,6 +87,7 @@ pub(crate) fn render(report: &Report, data: &str) -> String {
     }
     parts.extend((!remarks.is_empty()).then(|| remarks.join("\n")));
     parts.extend(is_of_nodes(report).then(|| node_table(report)));
+    parts.extend(heuristic_tables(report));
     if report.results.iter().any(|row| row.muted.is_some()) {
         parts.push(muted_table(report));
     }
@@ -86,7 +109,7 @@ fn columns(report: &Report) -> Vec<Column<'_>> {
             .collect()
     }
     let baseline = report.baseline.first().map(|first| Column {
-        title: format!("Baseline {}", first.inference),
+        title: format!("Baseline {}", title(first)),
         rows: like(&report.baseline, first),
         gain: None,
     });
@@ -95,7 +118,7 @@ fn columns(report: &Report) -> Vec<Column<'_>> {
         .iter()
         .take_while(|row| row.set == report.results[0].set);
     let own = clean.map(|first| Column {
-        title: first.inference.to_string(),
+        title: title(first),
         rows: like(&report.results, first),
         gain: report
             .gains
@@ -104,6 +127,12 @@ fn columns(report: &Report) -> Vec<Column<'_>> {
             .map(|gain| &gain.metrics),
     });
     baseline.into_iter().chain(own).collect()
+}
+
+/// What a row's model and inference are called.
+pub(crate) fn title(row: &Row) -> String {
+    row.method
+        .map_or(row.inference.to_string(), |method| method.title().into())
 }
 
 /// The paper's Tables 2 and 3, with a line for each set, and two for an adversarial file.
@@ -142,14 +171,20 @@ fn attack_table(report: &Report) -> String {
         };
         lines.extend(readings.into_iter().map(|(reading, n, suffix)| {
             line(label(&row.set) + reading, n.to_string(), &|column| {
-                let Row { metrics, clean, .. } = column.rows[index];
+                let Row {
+                    metrics,
+                    clean,
+                    seen_in_training,
+                    ..
+                } = column.rows[index];
+                let mark = if *seen_in_training { SEEN } else { "" };
                 let exact = metrics.values.get(&format!("{exact}{suffix}"));
                 let clean = clean
                     .as_ref()
                     .map(|clean| &clean.values[main_metric(clean)]);
                 let [exact, clean] = [exact, clean]
                     .map(|value| value.map_or(String::new(), |value| format!("{value:.1}")));
-                [score(metrics, suffix), exact, clean]
+                [score(metrics, suffix) + mark, exact, clean]
             })
         }));
     }
@@ -180,6 +215,39 @@ fn node_table(report: &Report) -> String {
         std::iter::once(column.title).chain(cells).collect()
     };
     table(header.into(), columns(report).into_iter().map(line), 1)
+}
+
+/// For each set of pairs that names its heuristics, a line for each with each label.
+fn heuristic_tables(report: &Report) -> Vec<String> {
+    let columns = columns(report);
+    let sets = columns[0].rows.iter().enumerate();
+    let sets = sets.filter(|(_, row)| !row.cells.is_empty() && row.muted.is_none());
+    let of_set = |(set, row): (usize, &&Row)| {
+        let titles = columns.iter().map(|column| column.title.clone());
+        let header = [label(&row.set), "Label".into(), "n".into()]
+            .into_iter()
+            .chain(titles);
+        let lines = row.cells.iter().enumerate().map(|(index, cell)| {
+            let scores = columns
+                .iter()
+                .map(|column| score(&column.rows[set].cells[index].metrics, ""));
+            [
+                printable(&cell.heuristic),
+                cell.label.to_string(),
+                cell.n.to_string(),
+            ]
+            .into_iter()
+            .chain(scores)
+            .collect()
+        });
+        table(header.collect(), lines, 2)
+    };
+    sets.map(of_set).collect()
+}
+
+/// A user's text, without what a terminal would obey.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 fn is_of_nodes(report: &Report) -> bool {
@@ -217,9 +285,10 @@ fn muted_table(report: &Report) -> String {
     )
 }
 
-fn label(set: &str) -> String {
+pub(crate) fn label(set: &str) -> String {
     let capitalised = set[..1].to_uppercase() + &set[1..];
     match (set, set.parse::<Attack>()) {
+        ("hans", _) => "HANS".into(),
         ("addsent", _) => "AddSent".into(),
         ("addonesent", _) => "AddOneSent".into(),
         (_, Ok(attack)) if attack.name() != set => format!("{}, generated", attack.title()),

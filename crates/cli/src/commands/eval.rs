@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use cvcqa_attacks::{Attack, Position};
 use cvcqa_data::{Example, Split, Task};
-use cvcqa_engine::{Report, RunFolder, View};
+use cvcqa_engine::{Merge, Report, RunFolder, View};
 use serde::Serialize;
 
 use crate::flags::{Hardware, Selection};
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     data: Option<String>,
     #[command(flatten)]
     selection: Selection,
-    /// all, none, or some of adv1,adv2,adv3,adv4, of addsent,addonesent,addverb or of echo,lookalike [default: the run's own, or all]
+    /// all, none, or some of adv1,adv2,adv3,adv4, of addsent,addonesent,addverb, of echo,lookalike, or hans [default: the run's own, or all]
     #[arg(long, value_name = "LIST")]
     attacks: Option<String>,
     /// The attacks' seed [default: the run's own]
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Also score this model, and show the average gain over it under attack
     #[arg(long, value_name = "MODEL")]
     baseline: Option<PathBuf>,
-    /// Also score with these muted; alone, it means passage,question,passage+question, or for spans and nodes entities,verbs,entities+verbs,question
+    /// Also score with these muted; alone, it means passage,question,passage+question, or for spans and nodes entities,verbs,entities+verbs,question, or for pairs premise,hypothesis,unshared
     #[arg(long, value_name = "VIEWS", value_delimiter = ',', num_args = 0..=1)]
     mute: Option<Vec<View>>,
     /// Print JSON in place of the tables
@@ -43,6 +43,9 @@ pub(crate) struct Args {
     /// WordNet's folder, for generated sentences [default: found or downloaded]
     #[arg(long, value_name = "FOLDER", help_heading = "Spans")]
     wordnet: Option<PathBuf>,
+    /// For a set with two labels, such as HANS: take the likeliest of three and then merge, or sum first
+    #[arg(long, value_parser = ["argmax", "sum"], default_value = "argmax", help_heading = "Pairs")]
+    merge_labels: String,
     #[command(flatten)]
     model: models::Flags,
     #[command(flatten)]
@@ -54,7 +57,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let model = args.model.open(&compute)?;
     let baseline = args
         .baseline
-        .map(|name| models::open(&name, &compute))
+        .map(|name| models::open(&name, None, &compute))
         .transpose()?;
     let settings = model.settings().clone();
 
@@ -97,6 +100,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     );
     let mut evaluation = attacks::plan(list, attacker, args.wordnet.as_deref(), &source, &part)?;
     evaluation.baseline = baseline.as_ref();
+    if args.merge_labels == "sum" {
+        evaluation.merge = Merge::Sum;
+    }
     evaluation.muted = match args.mute {
         Some(views) if views.is_empty() => View::for_audit(model.task()),
         views => views.unwrap_or_default(),
@@ -143,6 +149,10 @@ impl Titled {
         } else {
             format!(", trained and tested with the {muted} muted")
         };
+        let clean = &report.results[0].metrics.intervals;
+        if part.task() == Some(Task::Pair) && report.chance > Some(clean["accuracy"][1]) {
+            note("warning: the score is below chance; are the labels named in the right order?");
+        }
         let is_drafted = |example: &Example| {
             let mut attacks = Attack::for_task(Task::Span).iter();
             attacks.any(|attack| example.id().ends_with(attack.set_name()))

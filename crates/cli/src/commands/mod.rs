@@ -5,6 +5,8 @@ pub(crate) mod data;
 pub(crate) mod eval;
 mod partition;
 pub(crate) mod predict;
+pub(crate) mod pretrain;
+pub(crate) mod reproduce;
 pub(crate) mod score;
 pub(crate) mod segment;
 pub(crate) mod train;

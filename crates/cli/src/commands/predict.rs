@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use cvcqa_data::{ChoiceExample, Example, Page, SelectExample, SpanExample, Task};
+use anyhow::{Context, Result, ensure};
+use cvcqa_data::{ChoiceExample, Example, Page, PairExample, SelectExample, SpanExample, Task};
 use cvcqa_engine::Inference;
 
 use crate::flags::{Hardware, Selection};
@@ -17,7 +17,7 @@ use crate::{answer_lines, models};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A catalogue name, a file or a folder
-    #[arg(long, required_unless_present = "question", conflicts_with_all = ["question", "passage", "html", "options"])]
+    #[arg(long, required_unless_present_any = ["question", "premise"], conflicts_with_all = ["premise", "question", "passage", "html", "options"])]
     data: Option<String>,
     #[command(flatten)]
     selection: Selection,
@@ -33,6 +33,12 @@ pub(crate) struct Args {
     /// For multiple choice, one of its options; repeat the flag for each
     #[arg(long = "option", value_name = "OPTION", allow_negative_numbers = true)]
     options: Vec<String>,
+    /// One pair's premise, in place of --data
+    #[arg(long, allow_hyphen_values = true, requires = "hypothesis", conflicts_with_all = ["question", "passage", "html", "options"])]
+    premise: Option<String>,
+    /// Its hypothesis
+    #[arg(long, allow_hyphen_values = true, requires = "premise")]
+    hypothesis: Option<String>,
     /// How a CVC run answers [default: iv]
     #[arg(long, value_parser = ["ct", "iv", "mv"])]
     inference: Option<String>,
@@ -59,6 +65,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let (source, part) = data.transpose()?.unzip();
     let task = match &part {
         Some(part) => part.task(),
+        None if args.premise.is_some() => Some(Task::Pair),
         None => args
             .html
             .as_ref()
@@ -101,6 +108,15 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 fn example_from_flags(args: &Args, task: Task) -> Result<(Example, Option<Page>)> {
     let [passage, question] =
         [&args.passage, &args.question].map(|text| text.clone().unwrap_or_default());
+    if task == Task::Pair {
+        let texts = args.premise.as_ref().zip(args.hypothesis.as_ref());
+        let (premise, hypothesis) =
+            texts.context("the model reads pairs: give --premise and --hypothesis")?;
+        return Ok((
+            PairExample::new("pair", premise, hypothesis, None).into(),
+            None,
+        ));
+    }
     if task == Task::Select {
         ensure!(
             args.options.is_empty() && (args.html.is_some() || args.passage.is_some()),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use cvcqa_data::{Answer, read_answers};
+use cvcqa_data::{Answer, Label, read_answers};
 use cvcqa_engine::{View, score_answers};
 
 use super::eval::Titled;
@@ -47,6 +47,18 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
                 example.id()
             )
         };
+        match (answer, example.as_pair()) {
+            (Some(Answer::Text(name)), Some(_)) => {
+                name.parse::<Label>()
+                    .map_err(|cause| fault(&cause.to_string()))?;
+            }
+            (None | Some(Answer::None), _) | (_, None) => {}
+            _ => {
+                return Err(fault(
+                    "a label is given by its name, such as \"entailment\"",
+                ));
+            }
+        }
         match (answer, example.as_select()) {
             (Some(Answer::Nodes(nodes)), Some(page))
                 if nodes.last() >= Some(&page.document.len()) =>

@@ -1,13 +1,13 @@
-//! The settings of `train`: flags over a configuration file over the defaults.
+//! The flags of `train` that are settings of the run.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
-use cvcqa_engine::{Settings, View};
+use anyhow::Result;
+use cvcqa_engine::{Bias, View};
 use serde::Serialize;
-use serde_json::{Map, Value};
 
 use crate::flags::finite;
+use crate::given::Given;
 
 /// Each of these is a key of the configuration file too.
 #[derive(clap::Args, Serialize)]
@@ -20,11 +20,11 @@ pub(super) struct Flags {
     /// A catalogue name, a file or a folder [default: sample, which is generated]
     #[arg(long)]
     data: Option<String>,
-    /// The data's format: jsonl, mctest, dream, race, squad, multirc or wikiqa [default: detected]
+    /// The data's format: jsonl, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
     #[arg(long)]
     format: Option<String>,
     /// The data's task; select also takes the sentences of a span set [default: detected]
-    #[arg(long, value_parser = ["choice", "span", "select"])]
+    #[arg(long, value_parser = ["choice", "span", "select", "pair"])]
     task: Option<String>,
     /// Take a seeded sample of this many examples from each split
     #[arg(long, value_name = "N")]
@@ -32,19 +32,25 @@ pub(super) struct Flags {
     /// A hub name or a folder [default: sentence-transformers/all-MiniLM-L6-v2]
     #[arg(long)]
     backbone: Option<String>,
-    /// ct is conventional training [default: cvc, or ct with --mute]
-    #[arg(long, value_parser = ["ct", "cvc"])]
+    /// ct is conventional training [default: cvc, or ct with --mute or --architecture]
+    #[arg(long, value_parser = ["ct", "cvc", "reweight", "bias-product", "drift", "learned-mixin", "learned-mixin-h", "confidence-regularization", "qainfomax"])]
     method: Option<String>,
-    /// Train and test without this: question, passage, entities, verbs or stop-words, or several joined by +
+    /// Train and test without this: question, passage, entities, verbs, stop-words, premise, hypothesis or unshared, or several joined by +
     #[arg(long, value_name = "VIEW")]
     mute: Option<View>,
-    /// The attacks to evaluate under: all, none, or some of adv1,adv2,adv3,adv4, of addsent,addonesent,addverb or of echo,lookalike [default: all]
+    /// The attacks to evaluate under: all, none, or some of adv1,adv2,adv3,adv4, of addsent,addonesent,addverb, of echo,lookalike, or hans [default: all]
     #[arg(long, value_name = "LIST")]
     attacks: Option<String>,
     /// The attacks' seed, which --seed does not change [default: 2020]
     #[arg(long, value_name = "N")]
     attack_seed: Option<u64>,
 
+    /// Also train on attacked copies of the training examples: all, none, or attacks with commas [default: none]
+    #[arg(long, value_name = "LIST", help_heading = "Training")]
+    augment: Option<String>,
+    /// Train on this share of the training examples; valid and test stay whole [default: 1]
+    #[arg(long, value_name = "SHARE", value_parser = finite, help_heading = "Training")]
+    train_fraction: Option<f64>,
     /// Passes over the data [default: 2, or as many as --max-steps takes]
     #[arg(long, value_name = "N", help_heading = "Training")]
     epochs: Option<u64>,
@@ -79,7 +85,7 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N", help_heading = "Training")]
     seed: Option<u64>,
 
-    /// What each shortcut branch has muted, as in question,passage [default: question; for spans, entities,verbs]
+    /// What each shortcut branch has muted, as in question,passage [default: question; for spans, entities,verbs; for pairs, unshared]
     #[arg(
         long,
         value_name = "VIEWS",
@@ -96,7 +102,10 @@ pub(super) struct Flags {
     /// log is the authors' code, literal the paper's equation [default: log]
     #[arg(long, value_parser = ["log", "literal"], help_heading = "CVC")]
     fusion: Option<String>,
-    /// The order in which the c-adaptor reads options [default: sorted; for nodes, positional]
+    /// Where CVC-MV's c comes from; all but full are the paper's ablations [default: full]
+    #[arg(long, value_parser = ["full", "constant", "js", "euclidean", "no-distance", "no-probabilities", "features"], help_heading = "CVC")]
+    adaptor: Option<String>,
+    /// The order in which the c-adaptor reads options [default: sorted; for nodes and pairs, positional]
     #[arg(long, value_parser = ["sorted", "positional"], help_heading = "CVC")]
     adaptor_input: Option<String>,
     /// The c-adaptor's c before fitting; the authors' is 0.5 [default: 1 / the number of options, or of reranked spans]
@@ -112,6 +121,19 @@ pub(super) struct Flags {
     #[arg(long, value_name = "RATE", value_parser = finite, help_heading = "CVC")]
     adaptor_learning_rate: Option<f64>,
 
+    /// What to mute, or tfidf, overlap, hypothesis-only, cbow, hand, or a file of probabilities [default: question; for spans, tfidf; for pairs, overlap, or with drift hypothesis-only]
+    #[arg(long, help_heading = "Rival methods")]
+    bias: Option<Bias>,
+    /// frozen trains the bias model first; joint makes it CVC's shortcut branches [default: frozen]
+    #[arg(long, value_parser = ["frozen", "joint"], help_heading = "Rival methods")]
+    bias_training: Option<String>,
+    /// Another run's teacher.jsonl, for confidence-regularization [default: one is trained first]
+    #[arg(long, value_name = "FILE", help_heading = "Rival methods")]
+    teacher: Option<PathBuf>,
+    /// The weight of learned-mixin-h's penalty [default: 0.03; for spans, 2]
+    #[arg(long, value_name = "WEIGHT", value_parser = finite, help_heading = "Rival methods")]
+    entropy_penalty: Option<f64>,
+
     /// The tokens that neighbouring windows share [default: a third of --max-length]
     #[arg(long, value_name = "N", help_heading = "Spans")]
     overlap: Option<usize>,
@@ -122,7 +144,13 @@ pub(super) struct Flags {
     #[arg(long, value_parser = ["built-in", "nlprule"], help_heading = "Spans")]
     tagger: Option<String>,
 
-    /// HGNN's hops; 0 is the encoder alone [default: 4]
+    /// The network; all but hgnn are ComQA's baselines [default: hgnn]
+    #[arg(long, value_parser = ["hgnn", "bilstm", "bidaf", "qanet", "bilstm-tagger", "bert-tagger"], help_heading = "Nodes")]
+    architecture: Option<String>,
+    /// The width of a baseline that is not the backbone [default: bilstm 512, bidaf 200, qanet 256]
+    #[arg(long, value_name = "N", help_heading = "Nodes")]
+    width: Option<usize>,
+    /// HGNN's hops; 0 is the encoder alone [default: 4, or a pre-trained backbone's]
     #[arg(long, value_name = "N", help_heading = "Nodes")]
     hops: Option<usize>,
     /// fused joins the kinds of edge in one layer, and pipeline gives each its own [default: fused]
@@ -139,84 +167,8 @@ pub(super) struct Flags {
     graph_start: Option<String>,
 }
 
-/// The settings that the user gave.
-pub(super) struct Given {
-    file: Option<PathBuf>,
-    values: Map<String, Value>,
-}
-
 impl Flags {
     pub(super) fn given(&self) -> Result<Given> {
-        let in_file =
-            |path: &PathBuf| read_config(path).with_context(|| path.display().to_string());
-        let mut values = self
-            .config
-            .as_ref()
-            .map(in_file)
-            .transpose()?
-            .unwrap_or_default();
-        let flags: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
-        values.extend(flags.into_iter().filter(|(_, value)| !value.is_null()));
-        Ok(Given {
-            file: self.config.clone(),
-            values,
-        })
+        Given::new(self.config.as_deref(), self)
     }
-}
-
-impl Given {
-    pub(super) fn has(&self, name: &str) -> bool {
-        self.values.contains_key(name)
-    }
-
-    pub(super) fn backbone(&self) -> Option<&str> {
-        self.values.get("backbone")?.as_str()
-    }
-
-    /// Applies them one by one, so that an error can name the setting.
-    pub(super) fn over(&self, mut settings: Settings) -> Result<Settings> {
-        // Flags are checked as they are parsed, so a fault here is the file's.
-        let file = self
-            .file
-            .as_deref()
-            .unwrap_or(Path::new("settings"))
-            .display();
-        for (name, value) in &self.values {
-            let mut json = serde_json::to_value(&settings)?;
-            if json.get(name).is_none() {
-                let names = json.as_object().into_iter().flat_map(Map::keys);
-                let names = names.map(String::as_str).collect::<Vec<_>>().join(", ");
-                bail!("{file}: there is no setting called {name}; a file can set {names}");
-            }
-            json[name] = match value.as_str() {
-                Some(switch @ ("on" | "off")) if json[name].is_boolean() => (switch == "on").into(),
-                _ => value.clone(),
-            };
-            settings =
-                serde_json::from_value(json).map_err(|cause| anyhow!("{file}: {name}: {cause}"))?;
-        }
-        Ok(settings)
-    }
-}
-
-fn read_config(path: &Path) -> Result<Map<String, Value>> {
-    let table: Map<String, Value> = toml::from_str(&std::fs::read_to_string(path)?)?;
-    let normalise = |(name, value): (String, Value)| {
-        let name = name.replace('_', "-");
-        // A list may be written as its flag takes it, or as an array.
-        let value = match (name.as_str(), value) {
-            ("attacks", Value::Array(names)) => {
-                let text = |name: &Value| {
-                    name.as_str()
-                        .map_or_else(|| name.to_string(), str::to_owned)
-                };
-                names.iter().map(text).collect::<Vec<_>>().join(",").into()
-            }
-            ("shortcuts" | "edges", Value::String(list)) => list.split(',').collect(),
-            (_, Value::Null) => bail!("{name} is not a finite number"),
-            (_, value) => value,
-        };
-        Ok((name, value))
-    };
-    table.into_iter().map(normalise).collect()
 }

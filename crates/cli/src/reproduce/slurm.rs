@@ -1,0 +1,59 @@
+//! A recipe as a Slurm job array, and a last job that gathers its tables.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::workshop::write_whole;
+
+/// Writes the scripts into `folder`, and gives the one that submits them. The jobs start in the
+/// folder that it is run from.
+pub(crate) fn write(
+    folder: &Path,
+    arguments: &[String],
+    jobs: usize,
+    wants_gpu: bool,
+) -> Result<PathBuf> {
+    let program = std::env::current_exe()?.to_string_lossy().into_owned();
+    let command = Vec::from_iter(
+        [&program]
+            .into_iter()
+            .chain(arguments)
+            .map(|word| quoted(word)),
+    )
+    .join(" ");
+    let script = |name: &str, options: &str, flags: &str| {
+        let text = format!(
+            "#!/bin/sh\n#SBATCH --job-name=cvcqa-{name}\n{options}exec {command} {flags}\n"
+        );
+        write_whole(&folder.join(format!("{name}.sbatch")), &text)
+    };
+    let gpu = if wants_gpu {
+        "#SBATCH --gres=gpu:1\n"
+    } else {
+        ""
+    };
+    let shard = format!("--shard \"$SLURM_ARRAY_TASK_ID/{jobs}\"");
+    script("runs", &format!("#SBATCH --array=1-{jobs}\n{gpu}"), &shard)?;
+    script("gather", "", "--gather")?;
+
+    let (here, path) = (quoted(&folder.to_string_lossy()), folder.join("submit.sh"));
+    let submit = format!(
+        "#!/bin/sh\n\
+         # Options such as --partition and --time go to the array. Submitting again finishes what is left.\n\
+         set -eu\n\
+         array=$(sbatch --parsable --output={here}/runs-%a.log \"$@\" {here}/runs.sbatch)\n\
+         sbatch --dependency=\"afterany:${{array%%;*}}\" --output={here}/gather.log {here}/gather.sbatch\n"
+    );
+    write_whole(&path, &submit)?;
+    Ok(path)
+}
+
+/// For a shell.
+pub(crate) fn quoted(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_./:=,+".contains(letter);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
