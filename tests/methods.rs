@@ -143,7 +143,7 @@ fn a_pretrained_folder_is_a_backbone_and_is_never_replaced() {
         );
     }
     sandbox.write("pages/empty.html", "");
-    let pretrain = "pretrain --corpus pages --size tiny --steps 2 --batch-size 4 --out pre";
+    let pretrain = "pretrain --corpus pages --size tiny --steps 2 --batch-size 4 --out pages/pre";
     let output = sandbox.run(&format!("{pretrain} --json"));
     assert!(
         output
@@ -154,6 +154,7 @@ fn a_pretrained_folder_is_a_backbone_and_is_never_replaced() {
         json!([output.json()["pages"], output.json()["broken_pages"]]),
         json!([41, 1])
     );
+    sandbox.run(&format!("{pretrain} --resume"));
     sandbox.assert_refuses(pretrain, "--resume continues it");
     sandbox.assert_refuses(
         "pretrain --corpus pages --out pages",
@@ -164,7 +165,7 @@ fn a_pretrained_folder_is_a_backbone_and_is_never_replaced() {
         "a backbone has its own",
     );
     let report = sandbox
-        .run("train --task select --backbone pre --limit 8 --max-steps 1 --json")
+        .run("train --task select --backbone pages/pre --limit 8 --max-steps 1 --json")
         .json();
     assert_eq!(report["results"][0]["n"], 8);
 }

@@ -70,6 +70,10 @@ pub(crate) fn begin(given: &Given, compute: &Compute) -> Result<(Settings, Sourc
             "warning: {name} has no pooler.dense weights, so the pooler starts untrained"
         ));
     }
+    ensure!(
+        settings.method != Method::Custom,
+        "the method custom is for a program that brings its own loss"
+    );
     let is_baseline = settings.architecture != Architecture::Hgnn;
     if (settings.mute != View::FULL && !given.has("shortcuts") || is_baseline)
         && !given.has("method")

@@ -91,7 +91,7 @@ fn every_fault_is_listed_with_its_line_and_the_rest_is_kept() {
         ),
         (
             "{\"premise\":\"a\",\"hypothesis\":\"b\"}\n".to_owned(),
-            "neither `options` nor `answers`",
+            "it is of the task pair",
         ),
         (
             "{\"question\":\"a\",\"nodes\":[]}\n".to_owned(),

@@ -119,7 +119,7 @@ impl TrainedHeads {
             let mut labels = self.labels.iter();
             labels.position(|label| label.eq_ignore_ascii_case(name)).ok_or_else(|| {
                 format!(
-                    "its classifier has {} labels ({}), and none is {name}; --labels names them in order",
+                    "its classifier has {} labels, and none is {name}: they are {}; --labels can rename them",
                     self.labels.len(),
                     self.labels.join(", ")
                 )

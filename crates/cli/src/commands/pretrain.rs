@@ -105,6 +105,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let compute = args.hardware.open()?;
     let given = Given::new(args.config.as_deref(), &args.settings)?;
     let out = args.out.unwrap_or_else(|| runs::unused_path("pretrained"));
+    let mut objectives = Vec::new();
     let pretraining = match Pretraining::settings_in(&out)? {
         Some(own) if args.resume => Pretraining::resume(&out, given.over(own)?, &compute),
         Some(_) => bail!(
@@ -117,12 +118,27 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         }
     };
     let outcome = pretraining.and_then(|pretraining| {
+        objectives.clone_from(&pretraining.settings().objectives);
         note(format_args!("Pre-training in {}.", out.display()));
         pretraining
             .save_every(Duration::from_secs(args.save_every))
             .run(&mut Progress::new())
     });
     interrupt::set_stepping(false);
+    for (summary, objective) in outcome
+        .iter()
+        .flat_map(|summary| objectives.iter().map(move |each| (summary, each)))
+    {
+        if summary
+            .held_out
+            .iter()
+            .all(|score| score.objective != *objective)
+        {
+            note(format_args!(
+                "warning: {objective} had nothing to ask of the held-out pages, and so may have had little or nothing to learn from"
+            ));
+        }
+    }
     let out = out.display();
     match outcome {
         Ok(summary) if args.json => print(serde_json::to_string(&summary)?)?,

@@ -6,11 +6,11 @@ use regex::Regex;
 
 use crate::text::asks_in_chinese;
 
-const LINKS: &str = r#"(?i:\b(?:https?://|ftp://|www\.)[[:graph:]&&[^<>"]]*[[:alnum:]/]|[[:alnum:]._%+-]+@[[:alnum:]-]+(?:\.[[:alnum:]-]+)+)"#;
+const LINKS: &str = r#"(?i:(?-u:\b)(?:https?://|ftp://|www\.)[[:graph:]&&[^<>"]]*[[:alnum:]/]|[[:alnum:]._%+-]+@[[:alnum:]-]+(?:\.[[:alnum:]-]+)+)"#;
 /// With a country code; North American; Chinese mobile and fixed.
 const PHONES: &str = r"\+[0-9]{1,3}(?:[ .-]?\(?[0-9]{2,4}\)?){3,5}|(?:\([0-9]{3}\) ?|(?-u:\b)[0-9]{3}[.-])[0-9]{3}[.-][0-9]{4}(?-u:\b)|(?-u:\b)(?:1[3-9][0-9]{9}|0[0-9]{2,3}-[0-9]{7,8})(?-u:\b)";
 /// Pictographs, arrows, the marks of anchors, and what cannot be seen.
-const SYMBOLS: &str = r"[\p{So}\p{Co}\p{Cc}\p{Cf}←-⇿¶§•\u{fe0f}--[°℃℉]]";
+const SYMBOLS: &str = r"[\p{So}\p{Co}\p{Cc}\u{200b}\u{feff}←-⇿¶§•\u{fe0f}--[°℃℉]]";
 const OPENINGS: [&str; 8] = [
     "how do ",
     "how to ",
@@ -60,6 +60,7 @@ mod tests {
         let dirty = "See https://a.example/x?y=1, or ivo@mail.example ★ on +44 20 7946 0958 or (555) 010-9999.¶";
         assert_eq!(clean(dirty), "See , or on or .");
         assert_eq!(clean("电话13800000000或010-12345678。"), "电话 或 。");
+        assert_eq!(clean("请访问https://a.example/x。"), "请访问 。");
         let plain = "From 1990-2004, 3.11.2 cost $1,200,000 (+5%) at 20°C on 2024-01-31.";
         assert_eq!(clean(plain), plain);
     }

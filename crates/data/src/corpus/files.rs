@@ -11,6 +11,8 @@ use crate::subset::{fnv1a, mix};
 use crate::{Error, Page};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
+/// A folder with this, or with a tokenizer, holds a run or a model and no pages.
+const RUN_LOCK: &str = ".cvcqa-lock";
 const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,6 +35,10 @@ impl Kind {
 /// The folder, and the name within it and the size of each file.
 pub(super) fn list(path: &Path) -> Result<(PathBuf, Vec<(PathBuf, u64)>), Error> {
     let own = fs::metadata(path).map_err(Error::io(path))?;
+    if !own.is_dir() && !own.is_file() {
+        let cause = io::Error::other("a corpus is read more than once, so it cannot be a pipe");
+        return Err(Error::io(path)(cause));
+    }
     if let (false, Some(folder), Some(name)) = (own.is_dir(), path.parent(), path.file_name()) {
         return Ok((folder.to_owned(), vec![(name.into(), own.len())]));
     }
@@ -47,7 +53,10 @@ pub(super) fn list(path: &Path) -> Result<(PathBuf, Vec<(PathBuf, u64)>), Error>
         for name in names.into_iter().map(|name| inner.join(name)) {
             let whole = path.join(&name);
             // A link may lead to a folder above it, or give a page a second name.
-            let is_kept = whole.is_dir() || Kind::of(&name).is_some();
+            let is_kept = match whole.is_dir() {
+                true => !whole.join(RUN_LOCK).exists() && !whole.join("tokenizer.json").exists(),
+                false => Kind::of(&name).is_some(),
+            };
             if !is_kept || whole.canonicalize().is_ok_and(|real| !visited.insert(real)) {
                 continue;
             }

@@ -79,10 +79,13 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    /// The gold slot's probability among the slots that count.
-    pub(crate) fn share_of(&self, probabilities: &[f32]) -> f32 {
-        let ignored: f32 = self.ignored.iter().map(|&slot| probabilities[slot]).sum();
-        (probabilities[self.gold] / (1.0 - ignored).max(f32::MIN_POSITIVE)).min(1.0)
+    /// Probabilities with those of the ignored slots, which are as right, moved to the gold one.
+    pub(crate) fn gathered(&self, probabilities: &[f32]) -> Vec<f32> {
+        let mut gathered = probabilities.to_vec();
+        for &slot in &self.ignored {
+            gathered[self.gold] += std::mem::take(&mut gathered[slot]);
+        }
+        gathered
     }
 }
 

@@ -119,15 +119,22 @@ impl Branches<'_> {
         Tensor::from_data(shares, &reading.scores.device()).matmul(reading.summaries())
     }
 
+    /// An example's rows of a table, over the slots that count in the loss.
+    fn counted(&self, table: &Table, example: usize) -> Vec<Vec<f32>> {
+        let rows = table[example].iter().zip(self.examples[example].targets());
+        rows.map(|(row, target)| target.gathered(row)).collect()
+    }
+
     /// Adds all but the states that a loss may need.
     fn complete(&self, input: &mut LossInput, parameters: &Parameters, pass: &Pass<usize>) {
         let device = input.logits.robust.device();
         let rows = |table: &Table| {
-            let rows = pass.examples.iter().flat_map(|&example| &table[example]);
-            let (counts, values) = (
-                Vec::from_iter(rows.clone().map(Vec::len)),
-                Vec::from_iter(rows.flatten().copied()),
-            );
+            let rows = pass
+                .examples
+                .iter()
+                .flat_map(|&example| self.counted(table, example))
+                .collect::<Vec<_>>();
+            let (counts, values) = (Vec::from_iter(rows.iter().map(Vec::len)), rows.concat());
             input.logits.slots.zero_masked(Slots::spread(
                 Tensor::from_floats(&values[..], &device),
                 &counts,
@@ -139,8 +146,11 @@ impl Branches<'_> {
         );
         input.mean_gold_bias = self.frozen.bias.as_ref().map(|table| {
             let each = pass.batch.iter().map(|&example| {
-                let rows = table[example].iter().zip(self.examples[example].targets());
-                rows.map(|(row, target)| target.share_of(row)).sum::<f32>()
+                let rows = self
+                    .counted(table, example)
+                    .into_iter()
+                    .zip(self.examples[example].targets());
+                rows.map(|(row, target)| row[target.gold]).sum::<f32>()
                     / table[example].len() as f32
             });
             each.sum::<f32>() / pass.batch.len() as f32

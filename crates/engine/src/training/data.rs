@@ -128,7 +128,9 @@ impl TrainingData {
             (0, Some(first)) => Err(Error::Example {
                 id: first.id().into(),
                 cause: match encoder.task {
-                    Task::Select => "it has no nodes, nor has any other training example".into(),
+                    Task::Select => {
+                        "it has no nodes to learn from, nor has any other training example".into()
+                    }
                     _ => "no window holds its answer, nor any other training example's".into(),
                 },
             }),

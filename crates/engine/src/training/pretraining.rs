@@ -184,6 +184,11 @@ impl Pretraining {
         })
     }
 
+    /// What it will learn by.
+    pub fn settings(&self) -> &PretrainingSettings {
+        &self.manifest.settings
+    }
+
     /// As [`crate::Training::save_every`].
     pub fn save_every(self, save_interval: Duration) -> Self {
         Self {

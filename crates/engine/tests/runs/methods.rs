@@ -350,3 +350,45 @@ fn a_pair_model_learns_its_labels() {
         .results;
     assert!(rows[1].metrics.values["accuracy"] < 60.0);
 }
+
+#[test]
+fn a_kept_bias_is_not_applied_to_other_examples_with_the_same_ids() {
+    let mut first = fixture(PAIR);
+    first.settings.method = Method::Reweight;
+    first.train("run");
+    let mut second = Fixture::on(PAIR(16, 9), Vec::new(), 1);
+    (second.settings.method, second.settings.bias) = (
+        Method::Reweight,
+        Some(Bias::File(first.path("run/bias.jsonl"))),
+    );
+    assert!(
+        second
+            .start("run")
+            .unwrap_err()
+            .to_string()
+            .contains("made for another example")
+    );
+}
+
+#[test]
+fn a_bias_for_contradiction_is_right_about_non_entailment() {
+    let pair =
+        cvcqa_data::PairExample::new("a", "rain", "sun", Some(cvcqa_data::Label::NonEntailment));
+    let mut fixture = Fixture::on(vec![pair.into()], Vec::new(), 1);
+    fs::write(
+        fixture.path("b.jsonl"),
+        r#"{"id":"a","probabilities":{"contradiction":1}}"#,
+    )
+    .unwrap();
+    (fixture.settings.method, fixture.settings.bias) = (
+        Method::BiasProduct,
+        Some(Bias::File(fixture.path("b.jsonl"))),
+    );
+    fixture.train("run");
+    assert!(
+        lines(&fixture, "run/metrics.jsonl")[0]["loss"]
+            .as_f64()
+            .unwrap()
+            < 1e-6
+    );
+}

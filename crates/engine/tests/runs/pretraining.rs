@@ -12,13 +12,10 @@ use serde_json::json;
 
 use crate::fixture::{Fixture, StopAfter};
 
-/// 120 pages and a broken line.
-fn fixture() -> (Fixture, PretrainingSettings) {
-    let examples = generate_select_sample(480, 0.0, 1);
-    let pages = examples
-        .iter()
-        .step_by(4)
-        .flat_map(|example| example.as_select());
+/// So many pages, and a broken line.
+fn fixture(pages: usize) -> (Fixture, PretrainingSettings) {
+    let examples = generate_select_sample(pages, 0.0, 1);
+    let pages = examples.iter().flat_map(|example| example.as_select());
     let lines = pages.map(|page| {
         json!({"title": page.question, "text": page.document.text()}).to_string() + "\n"
     });
@@ -47,7 +44,7 @@ fn start(fixture: &Fixture, folder: &str, settings: &PretrainingSettings) -> Pre
 
 #[test]
 fn it_resumes_exactly_within_and_between_passes_and_refuses_a_changed_corpus() {
-    let (fixture, mut settings) = fixture();
+    let (fixture, mut settings) = fixture(120);
     (
         settings.backbone,
         settings.size,
@@ -85,7 +82,7 @@ fn it_resumes_exactly_within_and_between_passes_and_refuses_a_changed_corpus() {
 #[test]
 fn only_the_objectives_that_are_named_are_learned() {
     use PretrainingObjective::{Mlm, Ns, Qs};
-    let (fixture, mut settings) = fixture();
+    let (fixture, mut settings) = fixture(120);
     settings.steps = 2;
     for (objective, head) in [
         (Mlm, "cls.predictions.bias"),
@@ -118,7 +115,7 @@ fn only_the_objectives_that_are_named_are_learned() {
 
 #[test]
 fn masked_words_on_held_out_pages_beat_the_trivial_predictor() {
-    let (fixture, mut settings) = fixture();
+    let (fixture, mut settings) = fixture(1000);
     (
         settings.steps,
         settings.batch_size,
@@ -137,7 +134,7 @@ fn masked_words_on_held_out_pages_beat_the_trivial_predictor() {
 
 #[test]
 fn a_kept_step_is_a_backbone_and_fine_tuning_adds_no_parameter() {
-    let (mut fixture, mut settings) = fixture();
+    let (mut fixture, mut settings) = fixture(120);
     (settings.steps, settings.keep_every, settings.hops) = (4, Some(2), 2);
     start(&fixture, "pre", &settings).run(&mut ()).unwrap();
     fixture.backbone =

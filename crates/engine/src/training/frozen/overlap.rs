@@ -20,6 +20,8 @@ use crate::training::trainer::{Objective, Pass};
 use crate::{Error, seed};
 
 const HIDDEN_UNITS: usize = 200;
+/// Of each text. Every word of one is compared with every word of the other.
+const MOST_WORDS: usize = 256;
 const DROPOUT: f32 = 0.1;
 const MOST_EPOCHS: u64 = 40;
 const BATCH_SIZE: usize = 32;
@@ -102,7 +104,10 @@ fn sum<'a>(vectors: impl Iterator<Item = &'a Vec<f32>>, width: usize) -> Vec<f32
 fn words(example: &Example) -> Words {
     example
         .as_pair()
-        .map(|pair| [terms(&pair.premise), terms(&pair.hypothesis)])
+        .map(|pair| {
+            [&pair.premise, &pair.hypothesis]
+                .map(|text| terms(text).into_iter().take(MOST_WORDS).collect())
+        })
         .unwrap_or_default()
 }
 

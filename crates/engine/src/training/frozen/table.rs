@@ -1,5 +1,5 @@
-//! A model's probabilities for the training examples, as a file that names them by id and by text,
-//! so that another run, with another tokenizer, can read it.
+//! A model's probabilities for the training examples, as a file that names them by id and their
+//! tokens by offset, so that another run, with another tokenizer, can read it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
@@ -10,9 +10,9 @@ use cvcqa_data::{Example, Label};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Error;
 use crate::encoding::{Encoded, EncodedSpan, NULL_SLOT, YES};
 use crate::training::data::EncodedData;
+use crate::{Error, seed};
 
 /// Probabilities by example, then by row, then by slot.
 pub(in crate::training) type Table = Vec<Vec<Vec<f32>>>;
@@ -38,7 +38,7 @@ pub(super) fn from_logits(mut logits: Table) -> Table {
 pub(in crate::training) fn write(path: &Path, table: &Table, data: &EncodedData) -> io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     for ((example, encoded), rows) in data.train_examples.iter().zip(&data.train).zip(table) {
-        let mut line = json!({"id": example.id()});
+        let mut line = json!({"id": example.id(), "checksum": checksum(example)});
         match encoded {
             Encoded::Span(span) => {
                 let tokens = token_starts(example, span);
@@ -91,6 +91,14 @@ pub(in crate::training) fn read(path: &Path, data: &EncodedData) -> Result<Table
         let Some(&index) = index_of.get(&*id) else {
             continue;
         };
+        if record
+            .get("checksum")
+            .is_some_and(|made_for| *made_for != checksum(&data.train_examples[index]))
+        {
+            return Err(fault(format!(
+                "it was made for another example with the id {id:?}"
+            )));
+        }
         let rows = rows(&record, &data.train_examples[index], &data.train[index]).map_err(fault)?;
         if !std::mem::replace(&mut table[index], rows).is_empty() {
             return Err(fault(format!("the id {id:?} has a second line")));
@@ -109,6 +117,14 @@ pub(in crate::training) fn read(path: &Path, data: &EncodedData) -> Result<Table
         ));
     }
     Ok(table)
+}
+
+/// Ids such as `line-1` recur in other data, and an attack's with another seed.
+fn checksum(example: &Example) -> String {
+    format!(
+        "{:08x}",
+        seed::derive(0, &example.to_json_line(), &[]) as u32
+    )
 }
 
 fn rows(record: &Value, example: &Example, encoded: &Encoded) -> Result<Vec<Vec<f32>>, String> {

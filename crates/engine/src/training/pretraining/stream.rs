@@ -70,12 +70,11 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// The counts at the end of the last step's pool, and the pass that the pool began in.
+    /// The counts at the end of the last step's pool, and the pass that the pool ended in.
     pub(super) fn reached(&mut self) -> Result<Position, Error> {
-        let epoch = self.batch(self.sampler.settings.steps - 1)?[0]
-            .pool
-            .start
-            .epoch;
+        self.batch(self.sampler.settings.steps - 1)?;
+        let has_just_ended = self.next.place == CorpusPlace::default();
+        let epoch = self.next.epoch.saturating_sub(has_just_ended.into());
         Ok(Position { epoch, ..self.next })
     }
 
@@ -100,7 +99,7 @@ impl<'a> Stream<'a> {
             if samples.is_empty() && self.next.epoch > start.epoch + 1 {
                 return Err(Error::run(
                     &settings.corpus,
-                    "it no longer has a page to train on",
+                    "no page has anything to learn from; can the tokenizer read them?",
                 ));
             }
         }
@@ -136,8 +135,7 @@ impl<'a> Stream<'a> {
             match record {
                 Ok(own) => {
                     let is_kept = |article: &Article| {
-                        !is_held_out(article)
-                            || !(is_surveyed || self.survey.held_out.contains(article))
+                        !is_held_out(article) || !(is_surveyed || self.survey.has_copy_of(article))
                     };
                     let own = own.into_iter().filter(is_kept);
                     articles.extend(own.inspect(|article| bytes += article.document.text().len()));

@@ -22,6 +22,12 @@ pub(super) struct Survey {
 }
 
 impl Survey {
+    pub(super) fn has_copy_of(&self, article: &Article) -> bool {
+        self.held_out
+            .iter()
+            .any(|own| own.document.text() == article.document.text())
+    }
+
     pub(super) fn of(
         corpus: &Corpus,
         settings: &PretrainingSettings,
