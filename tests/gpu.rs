@@ -78,6 +78,50 @@ fn wgpu_takes_the_steps_that_the_cpu_does_and_runs_move_between_them() {
 }
 
 #[test]
+fn wgpu_trains_rival_methods_and_baselines_as_the_cpu_does() {
+    let sandbox = Sandbox::new();
+    let nodes = "--task select --width 8 --max-length 32 --architecture";
+    for flags in [
+        "--task pair --method learned-mixin-h".into(),
+        "--task span --method qainfomax".into(),
+        format!("{nodes} bidaf"),
+        format!("{nodes} qanet"),
+    ] {
+        let [on_cpu, on_wgpu] = ["cpu", "wgpu"].map(|device| {
+            let flags = format!("{flags} --train-fraction 0.5 --force --device {device}");
+            losses_and_norms(&sandbox, device, &flags)
+        });
+        // The first step's loss and gradient, and the loss after it.
+        assert!(
+            distance(&on_wgpu[..3], &on_cpu[..3]) < 1e-3,
+            "{flags}: {on_wgpu:?} against {on_cpu:?}"
+        );
+    }
+}
+
+#[test]
+fn wgpu_pretrains_as_the_cpu_does() {
+    let sandbox = Sandbox::new();
+    let page = |day| {
+        format!(
+            "{{\"title\":\"Who fed horse {day}?\",\"text\":\"The farmer did. It was day {day}.\"}}\n"
+        )
+    };
+    sandbox.write("pages.jsonl", String::from_iter((0..40).map(page)));
+    let [on_cpu, on_wgpu] = ["cpu", "wgpu"].map(|device| {
+        let flags = format!("--steps 3 --batch-size 4 --hops 1 --out {device} --device {device}");
+        let summary = sandbox
+            .run(&format!(
+                "pretrain --corpus pages.jsonl --backbone bert --json {flags}"
+            ))
+            .json();
+        let scores = summary["held_out"].as_array().unwrap().iter();
+        Vec::from_iter(scores.map(|score| score["loss"].as_f64().unwrap()))
+    });
+    assert_close(&on_wgpu, &on_cpu);
+}
+
+#[test]
 fn a_missing_device_is_a_clear_error() {
     Sandbox::new().assert_refuses(
         &format!("{TRAIN} --device wgpu:99"),

@@ -203,8 +203,8 @@ fn every_layout_of_mnli_and_hans_is_read_and_spans_can_be_augmented() {
     let sandbox = Sandbox::new();
     for (file, count) in [
         ("mnli/glue-format/train.13.tsv", 48),
-        ("mnli/official-head/multinli_1.0_dev_matched.txt", 3),
-        ("mnli/official-head/multinli_1.0_dev_matched.jsonl", 4),
+        ("mnli/official-head/multinli_1.0_dev_matched.txt", 4),
+        ("mnli/official-head/multinli_1.0_dev_matched.jsonl", 5),
         ("hans/regenerated/heuristics_regenerated.txt", 6000),
     ] {
         let path = data_folder().join(file);
