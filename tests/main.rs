@@ -1,7 +1,12 @@
 //! The real `cvcqa` binary, end to end, each test in a scratch folder of its own.
 
+mod audit;
 mod bad_input;
+mod browser;
+mod compare;
 mod data;
+mod explain;
+mod export;
 #[cfg(feature = "wgpu")]
 mod gpu;
 #[cfg(unix)]

@@ -3,6 +3,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use cvcqa_data::Example;
 use cvcqa_engine::cvcqa_models::{Backbone, BertConfig};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -112,7 +113,11 @@ impl Sandbox {
 
 /// Generated questions as JSON lines, four on each passage.
 pub(crate) fn generated(questions: usize) -> String {
-    cvcqa_datasets::generate_sample(questions, 0.85, 5)
+    lines(&cvcqa_datasets::generate_sample(questions, 0.85, 5))
+}
+
+pub(crate) fn lines(examples: &[Example]) -> String {
+    examples
         .iter()
         .map(|example| example.to_json_line() + "\n")
         .collect()

@@ -95,6 +95,12 @@ impl Attack {
         }
     }
 
+    /// The kind of attack that made a set of this name, whether we or people applied it.
+    pub fn behind(set: &str) -> Option<Self> {
+        // AddOneSent is a sample of AddSent.
+        set.replace("addonesent", "addsent").parse().ok()
+    }
+
     /// The task whose examples it attacks.
     pub fn task(self) -> Task {
         match self {

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use cvcqa_data::{Format, Split, Task};
-use cvcqa_engine::{Compute, Precision};
+use cvcqa_engine::{Compute, Precision, Settings};
 
 /// Where to compute.
 #[derive(clap::Args)]
@@ -96,6 +96,16 @@ pub(crate) struct Reading {
     /// The data's task: choice, span, pair, or select, which also takes the sentences of a span set [default: detected]
     #[arg(long)]
     pub(crate) task: Option<Task>,
+}
+
+impl Reading {
+    /// What is not given here is read as a run read it.
+    pub(crate) fn or_that_of(mut self, run: &Settings) -> Result<Self> {
+        self.format = self
+            .format
+            .or(run.format.as_deref().map(str::parse).transpose()?);
+        Ok(self)
+    }
 }
 
 /// Which examples of a data set to take.

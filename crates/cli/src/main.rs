@@ -2,24 +2,32 @@
 
 mod answer_lines;
 mod attacks;
+mod audited;
 mod commands;
+mod explained;
 mod flags;
 mod given;
 mod interrupt;
 mod models;
+mod pages;
 mod progress;
+mod question;
 mod reproduce;
 mod runs;
 mod source;
 mod tables;
+mod terminal;
 mod training;
+mod trial;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{attack, data, eval, predict, pretrain, score, segment, train};
+use commands::{
+    attack, audit, compare, data, eval, explain, export, predict, pretrain, score, segment, train,
+};
 
 // The system's allocator hands large buffers back at every step, which costs a quarter of the time.
 #[global_allocator]
@@ -41,6 +49,14 @@ enum Command {
     Pretrain(Box<pretrain::Args>),
     /// Measure a model, clean and under attack, with intervals
     Eval(eval::Args),
+    /// Look for a model's shortcuts, or a data set's
+    Audit(audit::Args),
+    /// Show why a model gave one answer
+    Explain(explain::Args),
+    /// Measure two models on the same examples, or gate on their difference
+    Compare(compare::Args),
+    /// Write a run as a Hugging Face model
+    Export(export::Args),
     /// Answer questions, as JSON lines
     Predict(predict::Args),
     /// Score anyone's predictions
@@ -61,6 +77,10 @@ fn main() -> ExitCode {
         Command::Train(args) => train::run(*args),
         Command::Pretrain(args) => pretrain::run(*args),
         Command::Eval(args) => eval::run(args),
+        Command::Audit(args) => audit::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Compare(args) => compare::run(args),
+        Command::Export(args) => export::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Score(args) => score::run(args),
         Command::Attack(args) => attack::run(args),
@@ -88,5 +108,10 @@ fn print(text: impl std::fmt::Display) -> io::Result<()> {
 
 /// Writes a remark to standard error. Unlike `eprintln!`, it does not panic if nobody listens.
 fn note(text: impl std::fmt::Display) {
-    writeln!(io::stderr(), "{text}").ok();
+    writeln!(
+        io::stderr(),
+        "{}",
+        terminal::printable_lines(&text.to_string())
+    )
+    .ok();
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use cvcqa_data::{Example, SpanExample, Task};
 use cvcqa_engine::cvcqa_models::Backbone;
-use cvcqa_engine::{Answering, Compute, Model, Rule, RunFolder};
+use cvcqa_engine::{Answering, Compute, Inference, Model, Rule, RunFolder};
 
 use crate::flags::{Reading, finite};
 use crate::{note, progress, runs};
@@ -16,7 +16,7 @@ use crate::{note, progress, runs};
 pub(crate) struct Flags {
     /// A run folder, a fine-tuned model's hub name or folder, or for nodes bm25 or first-k [default: the latest run]
     #[arg(long)]
-    model: Option<PathBuf>,
+    pub(crate) model: Option<PathBuf>,
     /// The names of a hub model's labels in its own order, if it calls them LABEL_0 and so on
     #[arg(
         long,
@@ -94,6 +94,12 @@ impl Flags {
             );
         }
     }
+}
+
+/// The inference that `--inference` names, or else the model's default.
+pub(crate) fn inference(model: &Model, name: Option<&str>) -> Result<Inference> {
+    let named = name.map(|name| serde_json::from_value(name.into()));
+    Ok(named.unwrap_or(Ok(model.inferences()[0]))?)
 }
 
 /// A model that selects nodes takes a span set as its sentences.

@@ -20,6 +20,8 @@ const WARNINGS_SHOWN: usize = 3;
 pub(crate) struct Part {
     pub(crate) name: &'static str,
     pub(crate) examples: Vec<Example>,
+    /// How many there were before any sample was taken.
+    pub(crate) whole: usize,
 }
 
 impl Part {
@@ -73,6 +75,38 @@ impl Source {
             (None, [Split::Train, _, ..]) => self.part(Split::Test),
             (Some(SplitName { split, .. }), _) | (None, &[.., split]) => file(split),
         }
+    }
+
+    /// Each split as its files have it, or else everything.
+    pub(crate) fn stored_parts(&self) -> Result<Vec<Part>> {
+        let stored = |split| {
+            self.named(Some(SplitName {
+                split,
+                means_file: true,
+            }))
+        };
+        match self.dataset.splits() {
+            splits if splits.is_empty() => Ok(vec![self.named(None)?]),
+            splits => splits.into_iter().map(stored).collect(),
+        }
+    }
+
+    /// The flags that train on this data, or on the user's own if it has nothing to train on.
+    pub(crate) fn flags_for_training(&self, task: Task) -> Vec<String> {
+        let splits = self.dataset.splits();
+        let can_train = splits.is_empty() || splits.contains(&Split::Train);
+        let mut flags = vec![
+            "--data",
+            if can_train {
+                self.dataset.name()
+            } else {
+                "TRAINING_DATA"
+            },
+        ];
+        if task == Task::Select {
+            flags.extend(["--task", "select"]);
+        }
+        flags.into_iter().map(String::from).collect()
     }
 
     /// The kind of its questions.
@@ -207,16 +241,25 @@ impl Source {
         Ok(examples)
     }
 
-    fn finish(&self, name: &'static str, mut examples: Vec<Example>) -> Part {
-        if let Some(limit) = self.limit.filter(|&limit| limit < examples.len()) {
-            let all = examples.len();
-            examples = sample_with_variants(examples, limit);
-            let (kept, data) = (examples.len(), self.dataset.name());
+    fn finish(&self, name: &'static str, examples: Vec<Example>) -> Part {
+        self.sampled(Part {
+            name,
+            whole: examples.len(),
+            examples,
+        })
+    }
+
+    /// The sample that the limit asks for.
+    pub(crate) fn sampled(&self, mut part: Part) -> Part {
+        if let Some(limit) = self.limit.filter(|&limit| limit < part.examples.len()) {
+            part.examples = sample_with_variants(part.examples, limit);
+            let (kept, data) = (part.examples.len(), self.dataset.name());
             self.remark(format_args!(
-                "{data}, {name}: a sample of {kept} of {all} examples."
+                "{data}, {}: a sample of {kept} of {} examples.",
+                part.name, part.whole
             ));
         }
-        Part { name, examples }
+        part
     }
 }
 

@@ -3,7 +3,9 @@
 use comfy_table::presets::ASCII_MARKDOWN;
 use comfy_table::{CellAlignment, Table};
 use cvcqa_attacks::Attack;
-use cvcqa_engine::{Metrics, Report, Row};
+use cvcqa_engine::{Metrics, Report, Row, View};
+
+use crate::terminal::printable;
 
 /// What a metric's name ends in when it is the mean over all the rows of an adversarial file.
 const ALL_ROWS: &str = "_all_rows";
@@ -245,9 +247,8 @@ fn heuristic_tables(report: &Report) -> Vec<String> {
     sets.map(of_set).collect()
 }
 
-/// A user's text, without what a terminal would obey.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+pub(crate) fn without(view: View) -> String {
+    format!("No {view}").replace('+', ", no ")
 }
 
 fn is_of_nodes(report: &Report) -> bool {
@@ -273,9 +274,7 @@ fn muted_table(report: &Report) -> String {
         .enumerate()
         .filter(|(index, row)| *index == 0 || row.muted.is_some());
     let inputs = inputs.map(|(index, row)| {
-        let label = row.muted.map_or("Complete input".into(), |view| {
-            format!("No {view}").replace('+', ", no ")
-        });
+        let label = row.muted.map_or("Complete input".into(), without);
         line(label, &|column| score(&column.rows[index].metrics, ""))
     });
     table(
@@ -297,6 +296,10 @@ pub(crate) fn label(set: &str) -> String {
         }
         _ => capitalised,
     }
+}
+
+pub(crate) fn metric_title(metric: &str) -> &'static str {
+    if metric == "f1" { "F1" } else { "Accuracy" }
 }
 
 fn main_metric(metrics: &Metrics) -> &'static str {

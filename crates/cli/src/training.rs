@@ -117,7 +117,7 @@ pub(crate) fn data(source: &Source, settings: &Settings, is_new: bool) -> Result
         bail!("{} has no train split", source.dataset.name());
     }
     let (train, valid) = (source.part(Split::Train)?, source.part(Split::Valid)?);
-    for Part { name, examples } in [&train, &valid] {
+    for Part { name, examples, .. } in [&train, &valid] {
         let unlabelled = examples
             .iter()
             .filter(|example| !example.is_labelled())

@@ -58,6 +58,16 @@ impl Example {
         }
     }
 
+    /// What is asked, or a hypothesis.
+    pub fn question(&self) -> &str {
+        match self {
+            Self::Choice(example) => &example.question,
+            Self::Span(example) => &example.question,
+            Self::Select(example) => &example.question,
+            Self::Pair(example) => &example.hypothesis,
+        }
+    }
+
     /// Whether it has a gold answer, or is known to have none.
     pub fn is_labelled(&self) -> bool {
         match self {

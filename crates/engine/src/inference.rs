@@ -173,7 +173,7 @@ fn node_scores(example: &EncodedSelect, logits: &BranchLogits, mv: Option<Tensor
         .collect()
 }
 
-fn values(tensor: Tensor<2>) -> Vec<f32> {
+pub(crate) fn values(tensor: Tensor<2>) -> Vec<f32> {
     tensor.into_data().iter().collect()
 }
 

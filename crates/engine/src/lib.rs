@@ -1,8 +1,9 @@
 //! Training, run folders, prediction and evaluation.
 //!
 //! [`Training`] turns a backbone and examples into a run folder, [`Model`] opens one to answer
-//! questions, and [`Evaluation`] measures it, clean and under attack. Nothing here prints: an
-//! [`Observer`] hears what happens. [`Pretraining`] makes a backbone from pages that have no labels.
+//! questions, and [`Evaluation`] measures, audits or compares it, clean and under attack. Nothing
+//! here prints: an [`Observer`] hears what happens.
+//! [`Pretraining`] makes a backbone from pages that have no labels.
 //!
 //! ```
 //! use cvcqa_engine::cvcqa_data::Task;
@@ -26,12 +27,17 @@
 //! ```
 
 mod architecture;
+mod audit;
+mod case;
+mod comparison;
 mod compute;
 mod decoding;
 mod encoding;
 mod error;
 mod evaluation;
 mod event;
+mod explanation;
+mod figure;
 mod inference;
 mod marking;
 mod method;
@@ -48,11 +54,19 @@ mod training;
 mod view;
 
 pub use architecture::Architecture;
+pub use audit::{
+    AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding, FindingKind, Heuristic,
+    Leak, MutedScore, Slice, Slicing,
+};
+pub use case::{Case, Reply};
+pub use comparison::{Change, Comparison};
 pub use compute::{Compute, Precision};
 pub use encoding::Fit;
 pub use error::Error;
 pub use evaluation::{Evaluation, score_answers};
 pub use event::{Event, Observer, Stage};
+pub use explanation::{Explanation, Series, SeriesKind, Slot, Word};
+pub use figure::Figure;
 pub use inference::Inference;
 pub use marking::Merge;
 pub use method::{Bias, BiasTraining, Method};

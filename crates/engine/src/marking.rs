@@ -33,10 +33,16 @@ pub(crate) enum Marker {
 pub(crate) struct Mark {
     /// Accuracy or F1: what checkpoints are chosen by, and gains measured in.
     pub(crate) main: f64,
-    exact: f64,
+    pub(crate) exact: f64,
     precision: f64,
     recall: f64,
     bleu: f64,
+}
+
+impl Mark {
+    pub(crate) fn is_right(self) -> bool {
+        self.main > 0.5
+    }
 }
 
 /// A metric's name, and the mark that it is the mean of.

@@ -1,5 +1,6 @@
 //! A trained model, ready to answer.
 
+mod explaining;
 mod network;
 #[cfg(test)]
 mod tests;
@@ -8,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use burn::prelude::*;
+use cvcqa_attacks::Attack;
 use cvcqa_data::text::BuiltInTagger;
 use cvcqa_data::{Example, Task};
 use cvcqa_models::{Backbone, BertConfig, Head};
@@ -230,6 +232,13 @@ impl Model {
         inference: Inference,
         observer: &mut dyn Observer,
     ) -> Result<Vec<Prediction>, Error> {
+        self.check_offers(inference)?;
+        let (sets, ways) = ([("input", examples)], (&[inference][..], &[][..]));
+        let mut answers = self.answer(&sets, ways, Stage::Prediction, observer)?;
+        Ok(answers.remove(0).predictions)
+    }
+
+    pub(crate) fn check_offers(&self, inference: Inference) -> Result<(), Error> {
         if !self.inferences().contains(&inference) {
             let offered: Vec<_> = self.inferences().iter().map(Inference::to_string).collect();
             return Err(Error::Setting(format!(
@@ -237,9 +246,32 @@ impl Model {
                 offered.join(" or ")
             )));
         }
-        let (sets, ways) = ([("input", examples)], (&[inference][..], &[][..]));
-        let mut answers = self.answer(&sets, ways, Stage::Prediction, observer)?;
-        Ok(answers.remove(0).predictions)
+        Ok(())
+    }
+
+    /// Whether it was trained on the kind of attack that made a set of this name.
+    pub(crate) fn has_seen(&self, set: &str) -> bool {
+        let seen = self.settings.augmenting_attacks().unwrap_or_default();
+        Attack::behind(set).is_some_and(|attack| seen.contains(&attack))
+    }
+
+    /// The multiplications of the encoder's layers for one such example, on average.
+    pub(crate) fn cost_of_reading<'a>(
+        &self,
+        examples: impl Iterator<Item = &'a Example>,
+    ) -> Result<f64, Error> {
+        let Body::Network(network) = &self.body else {
+            return Ok(0.0);
+        };
+        let encoded = network.encoder.encode_all(examples, &[])?;
+        let tokens: usize = encoded
+            .iter()
+            .map(|example| example.tokens(View::FULL))
+            .sum();
+        let width = self.config.hidden_size;
+        let weights =
+            self.config.num_hidden_layers * width * (4 * width + 2 * self.config.intermediate_size);
+        Ok(weights as f64 * tokens as f64 / encoded.len().max(1) as f64)
     }
 
     /// A rule has no view that could be muted.

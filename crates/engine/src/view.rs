@@ -80,6 +80,26 @@ impl View {
         }
     }
 
+    /// Those, and any variable that they leave out.
+    pub(crate) fn each_variable(task: Task) -> Vec<Self> {
+        let mut views = Self::for_audit(task);
+        if matches!(task, Task::Span | Task::Select) {
+            views.insert(2, Self::NO_STOP_WORDS);
+        }
+        views
+    }
+
+    /// What it mutes, to follow "without" in a sentence.
+    pub fn in_words(self) -> String {
+        match self {
+            Self::OVERLAP_ONLY => "the words that its two texts do not share".into(),
+            _ if self.divides_question() => format!("the question's {self}"),
+            _ => format!("the {self}"),
+        }
+        .replace('+', " and ")
+        .replace('-', " ")
+    }
+
     /// Whether it mutes all that `other` does.
     pub(crate) fn covers(self, other: Self) -> bool {
         self.and(other) == self

@@ -16,6 +16,7 @@ use crate::reproduce::recipe::{BUILT_IN, Recipe, Scale};
 use crate::reproduce::summary::Summary;
 use crate::reproduce::workshop::{Workshop, write_whole};
 use crate::reproduce::{render, slurm};
+use crate::terminal::shell_word;
 use crate::{interrupt, note, print, runs, tables};
 
 #[derive(clap::Args)]
@@ -106,10 +107,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             jobs.len(),
             args.hardware.is_gpu(),
         )?;
-        print(format_args!(
-            "sh {}",
-            slurm::quoted(&script.to_string_lossy())
-        ))?;
+        print(format_args!("sh {}", shell_word(&script.to_string_lossy())))?;
         return Ok(ExitCode::SUCCESS);
     }
     if args.dry_run {
@@ -128,7 +126,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     }
     if args.shard.is_none() {
         let command =
-            Vec::from_iter(args.words(name).iter().map(|word| slurm::quoted(word))).join(" ");
+            Vec::from_iter(args.words(name).iter().map(|word| shell_word(word))).join(" ");
         let summary = Summary::gather(&plan, &workshop, format!("cvcqa {command}"))?;
         ensure!(
             !summary.tables.is_empty(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::workshop::write_whole;
+use crate::terminal::shell_word;
 
 /// Writes the scripts into `folder`, and gives the one that submits them. The jobs start in the
 /// folder that it is run from.
@@ -19,7 +20,7 @@ pub(crate) fn write(
         [&program]
             .into_iter()
             .chain(arguments)
-            .map(|word| quoted(word)),
+            .map(|word| shell_word(word)),
     )
     .join(" ");
     let script = |name: &str, options: &str, flags: &str| {
@@ -37,7 +38,10 @@ pub(crate) fn write(
     script("runs", &format!("#SBATCH --array=1-{jobs}\n{gpu}"), &shard)?;
     script("gather", "", "--gather")?;
 
-    let (here, path) = (quoted(&folder.to_string_lossy()), folder.join("submit.sh"));
+    let (here, path) = (
+        shell_word(&folder.to_string_lossy()),
+        folder.join("submit.sh"),
+    );
     let submit = format!(
         "#!/bin/sh\n\
          # Options such as --partition and --time go to the array. Submitting again finishes what is left.\n\
@@ -47,13 +51,4 @@ pub(crate) fn write(
     );
     write_whole(&path, &submit)?;
     Ok(path)
-}
-
-/// For a shell.
-pub(crate) fn quoted(word: &str) -> String {
-    let is_plain = |letter: char| letter.is_alphanumeric() || "-_./:=,+".contains(letter);
-    match !word.is_empty() && word.chars().all(is_plain) {
-        true => word.into(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
 }

@@ -229,7 +229,7 @@ impl Workshop {
             self.claim(&start.key(), true)?,
         );
         if !backbone.exists() {
-            RunFolder::open(&made)?.export(&backbone)?;
+            RunFolder::open(&made)?.export(&backbone, None)?;
         }
         Ok(backbone)
     }

@@ -10,7 +10,8 @@ use crate::encoding::check;
 use crate::marking::{Mark, Marker};
 use crate::model::Answered;
 use crate::{Error, Gain, Inference, Merge, Metrics, Model, Observer, Report, Row, Stage, View};
-use sets::{Marks, PassageNumbers, Set};
+use sets::PassageNumbers;
+pub(crate) use sets::{Marks, Set};
 
 /// What to measure.
 #[derive(Debug, Clone)]
@@ -53,10 +54,33 @@ impl Evaluation<'_> {
         examples: &[Example],
         observer: &mut dyn Observer,
     ) -> Result<Report, Error> {
-        let (mut report, mut numbers) = (describe(&self.set, examples)?, PassageNumbers::default());
+        let (mut report, sets) = self.sets(examples)?;
         self.muted
             .iter()
             .try_for_each(|view| view.check(model.task()))?;
+        let marks = mark(model, &sets, (model.inferences(), &self.muted), observer)?;
+        report.results = rows_of(model, &marks, &sets)?;
+        if let Some(baseline_model) = self.baseline {
+            let muted = if baseline_model.is_rule() {
+                &[]
+            } else {
+                &*self.muted
+            };
+            let baseline = mark(
+                baseline_model,
+                &sets,
+                (baseline_model.inferences(), muted),
+                observer,
+            )?;
+            report.baseline = rows_of(baseline_model, &baseline, &sets)?;
+            report.gains = gains(model.inferences(), &marks, &baseline, &sets)?;
+        }
+        Ok(report)
+    }
+
+    /// The clean set and the attacked ones, and what a report can say of them.
+    pub(crate) fn sets(&self, examples: &[Example]) -> Result<(Report, Vec<Set>), Error> {
+        let (mut report, mut numbers) = (describe(&self.set, examples)?, PassageNumbers::default());
         let mut sets = vec![Set::given(&self.set, examples, self.merge, &mut numbers)];
         for (name, examples) in &self.published {
             describe(name, examples)?;
@@ -68,44 +92,33 @@ impl Evaluation<'_> {
             sets.extend((!set.examples.is_empty()).then_some(set));
         }
 
-        let marks = mark(model, &sets, &self.muted, observer)?;
-        report.results = rows_of(model, &marks, &sets)?;
-        if let Some(baseline_model) = self.baseline {
-            let muted = if baseline_model.is_rule() {
-                &[]
-            } else {
-                &*self.muted
-            };
-            let baseline = mark(baseline_model, &sets, muted, observer)?;
-            report.baseline = rows_of(baseline_model, &baseline, &sets)?;
-            report.gains = gains(model.inferences(), &marks, &baseline, &sets)?;
-        }
-        Ok(report)
+        Ok((report, sets))
     }
 }
 
-fn mark(
+/// Each set by each inference, and then the first in each muted view.
+pub(crate) fn mark(
     model: &Model,
     sets: &[Set],
-    muted: &[View],
+    ways: (&[Inference], &[View]),
     observer: &mut dyn Observer,
 ) -> Result<Vec<Marks>, Error> {
     let named: Vec<_> = sets
         .iter()
         .map(|set| (&*set.name, &*set.examples))
         .collect();
-    let ways = (model.inferences(), muted);
     let marks = |answered: Answered| {
         let Set {
             examples, marker, ..
         } = &sets[answered.set];
-        let each = (examples.iter().zip(answered.predictions))
-            .map(|(example, prediction)| marker.mark_prediction(example, &prediction));
+        let each = (examples.iter().zip(&answered.predictions))
+            .map(|(example, prediction)| marker.mark_prediction(example, prediction));
         Marks {
             set: answered.set,
             inference: answered.inference,
             muted: answered.muted,
             each: each.collect(),
+            predictions: answered.predictions,
         }
     };
     let answers = model.answer(&named, ways, Stage::Evaluation, observer)?;
@@ -134,6 +147,7 @@ pub fn score_answers(
         inference: Inference::Given,
         muted: None,
         each: each.collect(),
+        predictions: Vec::new(),
     };
     report.results = rows(&[marks], &[set])?;
     Ok(report)
@@ -183,12 +197,10 @@ fn rows(all: &[Marks], sets: &[Set]) -> Result<Vec<Row>, Error> {
 
 /// The rows, with what they should say about how the model was trained.
 fn rows_of(model: &Model, all: &[Marks], sets: &[Set]) -> Result<Vec<Row>, Error> {
-    let (mut rows, seen) = (rows(all, sets)?, model.settings().augmenting_attacks()?);
+    let mut rows = rows(all, sets)?;
     for (row, marks) in rows.iter_mut().zip(all) {
         row.method = (row.inference == Inference::Main).then_some(model.settings().method);
-        // AddOneSent is a sample of AddSent.
-        let attack = row.set.replace("addonesent", "addsent").parse();
-        row.seen_in_training = marks.set > 0 && attack.is_ok_and(|attack| seen.contains(&attack));
+        row.seen_in_training = marks.set > 0 && model.has_seen(&row.set);
     }
     Ok(rows)
 }

@@ -7,34 +7,40 @@ use cvcqa_data::Example;
 use cvcqa_metrics::{AdversarialRow, mean_with_interval, worst_cases};
 
 use crate::marking::{Mark, Marker};
-use crate::{AttackCoverage, Cell, Error, Inference, Merge, Metrics, Row, View};
+use crate::{
+    AttackCoverage, Cell, Error, Figure, Inference, Merge, Metrics, Prediction, Row, View,
+};
 
 /// A clean or attacked set of labelled examples.
-pub(super) struct Set {
-    pub(super) name: String,
-    pub(super) examples: Vec<Example>,
-    pub(super) marker: Marker,
+pub(crate) struct Set {
+    pub(crate) name: String,
+    pub(crate) examples: Vec<Example>,
+    pub(crate) marker: Marker,
     /// The number of each example's original passage, which is what intervals resample.
-    passages: Vec<usize>,
+    pub(crate) passages: Vec<usize>,
     /// For a set that we attacked, the index of each example's original in the clean one.
     sources: Option<Vec<usize>>,
+    /// For an adversarial file, that of its original in this one, which may be itself.
+    originals: Vec<Option<usize>>,
 }
 
 /// Numbers passages alike in all the sets of an evaluation.
 #[derive(Default)]
-pub(super) struct PassageNumbers(HashMap<String, usize>);
+pub(crate) struct PassageNumbers(HashMap<String, usize>);
 
 /// How one inference did on each example of one set.
-pub(super) struct Marks {
-    pub(super) set: usize,
-    pub(super) inference: Inference,
-    pub(super) muted: Option<View>,
-    pub(super) each: Vec<Mark>,
+pub(crate) struct Marks {
+    pub(crate) set: usize,
+    pub(crate) inference: Inference,
+    pub(crate) muted: Option<View>,
+    pub(crate) each: Vec<Mark>,
+    /// Empty for answers that were only scored here.
+    pub(crate) predictions: Vec<Prediction>,
 }
 
 impl Set {
     /// A set as it was given, which may hold adversarial variants of its own examples.
-    pub(super) fn given(
+    pub(crate) fn given(
         name: &str,
         examples: &[Example],
         merge: Merge,
@@ -45,28 +51,39 @@ impl Set {
             .filter(|example| example.is_labelled())
             .cloned()
             .collect();
-        let by_id: HashMap<_, _> = examples
-            .iter()
-            .map(|example| (example.id(), example))
-            .collect();
-        let passages = examples.iter().map(|example| {
-            let original = example.variant_of().and_then(|id| by_id.get(id).copied());
+        let by_id: HashMap<_, _> = examples.iter().map(Example::id).zip(0..).collect();
+        let original = |example: &Example| {
+            by_id
+                .get(example.variant_of().unwrap_or(example.id()))
+                .copied()
+        };
+        let mut originals: Vec<Option<usize>> = examples.iter().map(original).collect();
+        let passages = examples.iter().zip(&originals).map(|(example, original)| {
+            let original = example
+                .variant_of()
+                .and(*original)
+                .map_or(example, |index| &examples[index]);
             let next = numbers.0.len();
-            *numbers
-                .0
-                .entry(original.unwrap_or(example).group().into())
-                .or_insert(next)
+            *numbers.0.entry(original.group().into()).or_insert(next)
         });
+        let passages = passages.collect();
+        if examples
+            .iter()
+            .all(|example| example.variant_of().is_none())
+        {
+            originals.clear();
+        }
         Self {
             name: name.into(),
             marker: Marker::for_set(&examples, merge),
-            passages: passages.collect(),
+            passages,
             examples,
             sources: None,
+            originals,
         }
     }
 
-    pub(super) fn attacked(&self, attack: Attack, attacker: &Attacker) -> (Self, AttackCoverage) {
+    pub(crate) fn attacked(&self, attack: Attack, attacker: &Attacker) -> (Self, AttackCoverage) {
         let attacked = attacker.apply(attack, &self.examples);
         let skipped = attacked
             .skipped
@@ -87,20 +104,41 @@ impl Set {
                 .map(|&source| self.passages[source])
                 .collect(),
             sources: Some(attacked.sources),
+            originals: Vec::new(),
         };
         (set, coverage)
     }
 
     /// The main mark and the passage of each example that counts.
-    pub(super) fn counted(&self, marks: &[Mark]) -> (Vec<f64>, Vec<usize>) {
+    pub(crate) fn counted(&self, marks: &[Mark]) -> (Vec<f64>, Vec<usize>) {
         let counted = self.counted_examples(marks).into_iter();
         counted
             .map(|index| (marks[index].main, self.passages[index]))
             .unzip()
     }
 
+    pub(crate) fn score(&self, marks: &Marks, examples: &[usize]) -> Result<Figure, Error> {
+        Figure::mean(
+            examples
+                .iter()
+                .map(|&index| (marks.each[index].main, self.passages[index])),
+        )
+    }
+
+    /// Where an example is as it was before the attack: in the clean set, or in this one.
+    pub(crate) fn original<'a>(
+        &'a self,
+        index: usize,
+        clean: &'a Self,
+    ) -> Option<(&'a Self, usize)> {
+        match &self.sources {
+            Some(sources) => Some((clean, sources[index])),
+            None => Some((self, (*self.originals.get(index)?)?)),
+        }
+    }
+
     /// `clean` holds the same inference's marks on the clean set.
-    pub(super) fn row(&self, marks: &Marks, clean: &[Mark]) -> Result<Row, Error> {
+    pub(crate) fn row(&self, marks: &Marks, clean: &[Mark]) -> Result<Row, Error> {
         let (all, each) = (Vec::from_iter(0..self.examples.len()), &marks.each);
         let counted = self.counted_examples(each);
         let mut metrics = self.metrics(each, &counted, "")?;
@@ -153,15 +191,11 @@ impl Set {
     }
 
     fn has_variants(&self) -> bool {
-        self.sources.is_none()
-            && self
-                .examples
-                .iter()
-                .any(|example| example.variant_of().is_some())
+        !self.originals.is_empty()
     }
 
     /// All of them, or in an adversarial file each question's worst variant.
-    fn counted_examples(&self, marks: &[Mark]) -> Vec<usize> {
+    pub(crate) fn counted_examples(&self, marks: &[Mark]) -> Vec<usize> {
         if !self.has_variants() {
             return (0..marks.len()).collect();
         }

@@ -1,5 +1,6 @@
 //! The run folder: what it holds, and reading it.
 
+pub(crate) mod plot;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -24,9 +25,11 @@ pub(crate) const WEIGHTS: &str = "model.safetensors";
 pub(crate) const ADAPTOR: &str = "adaptor.safetensors";
 pub(crate) const RESUME_STATE: &str = "resume.safetensors";
 pub(crate) const LOG: &str = "metrics.jsonl";
+pub(crate) const PLOT: &str = "training.svg";
 /// A run is finished once this is there.
 pub(crate) const SUMMARY: &str = "summary.json";
 const REPORT: &str = "report.json";
+const CARD: &str = "README.md";
 /// The outputs of a frozen bias model and of a teacher, and the folders of their own runs.
 pub(crate) const BIAS_OUTPUTS: &str = "bias.jsonl";
 pub(crate) const TEACHER_OUTPUTS: &str = "teacher.jsonl";
@@ -165,8 +168,15 @@ impl RunFolder {
         RunWriter::lock(&self.path)?.write_json(REPORT, report)
     }
 
-    /// Writes its robust branch, with its head, as a backbone in a new or empty folder.
-    pub fn export(&self, folder: &Path) -> Result<(), Error> {
+    /// What [`Self::save_report`] kept, if anything.
+    pub fn report<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
+        let file = self.path.join(REPORT);
+        file.exists().then(|| read_json(&file)).transpose()
+    }
+
+    /// Writes its robust branch, with its head and perhaps a model card, as a backbone in a new or
+    /// empty folder. transformers reads it too, but for the graph layers and head of a node selector.
+    pub fn export(&self, folder: &Path, card: Option<&str>) -> Result<(), Error> {
         let (settings, config) = (self.settings(), &self.manifest.encoder);
         if settings.baseline().is_some() {
             let cause = format!(
@@ -184,6 +194,7 @@ impl RunFolder {
                 &weights,
                 &encoder.tokenizer,
             ),
+            card,
         )
     }
 

@@ -8,8 +8,8 @@ use cvcqa_models::{Export, Parameters};
 use serde::Serialize;
 
 use super::{
-    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, LOG, MANIFEST, PRETRAINING, REPORT, RESUME_STATE, RunFolder,
-    SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
+    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, LOG, MANIFEST, PLOT, PRETRAINING, REPORT,
+    RESUME_STATE, RunFolder, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::Error;
 
@@ -54,6 +54,7 @@ impl RunWriter {
             REPORT,
             RESUME_STATE,
             LOG,
+            PLOT,
             TAGGER,
             TOKENIZER,
             BIAS_OUTPUTS,
@@ -160,7 +161,11 @@ impl RunWriter {
 }
 
 /// Writes a backbone beside `folder`, which must be new or empty, and renames it when it is whole.
-pub(crate) fn write_backbone(folder: &Path, export: &Export) -> Result<(), Error> {
+pub(crate) fn write_backbone(
+    folder: &Path,
+    export: &Export,
+    card: Option<&str>,
+) -> Result<(), Error> {
     let failed = |cause: io::Error| Error::run(folder, cause);
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
         return Err(Error::run(
@@ -174,6 +179,9 @@ pub(crate) fn write_backbone(folder: &Path, export: &Export) -> Result<(), Error
     let written = RunWriter::lock(&staging).and_then(|writer| {
         for name in Export::FILES {
             writer.write(name, |path| Ok(export.write(name, path)?))?;
+        }
+        if let Some(card) = card {
+            writer.write(CARD, |path| Ok(fs::write(path, card)?))?;
         }
         writer.remove(LOCK)?;
         fs::remove_dir(&whole).ok();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trainer::Replica;
 use crate::Error;
-use crate::run::{LOG, RESUME_STATE, RunWriter};
+use crate::run::{LOG, PLOT, RESUME_STATE, RunWriter, plot};
 
 /// A parameter's moments are stored under its name with these in front.
 const MOMENTS: [&str; 2] = ["optimizer.mean.", "optimizer.variance."];
@@ -39,6 +39,9 @@ impl Progress {
 
     pub(super) fn save(&self, state: &Replica, writer: &RunWriter) -> Result<(), Error> {
         writer.write(LOG, |path| Ok(std::fs::write(path, self.log.concat())?))?;
+        writer.write(PLOT, |path| {
+            Ok(std::fs::write(path, plot::draw(&self.log)?)?)
+        })?;
         let moments = state.parameters.iter().filter_map(|(name, parameter)| {
             let moments = state.moments.get(name)?;
             let named = |prefix, values: &Tensor<1>| {

@@ -24,8 +24,8 @@ use cvcqa_models::{Backbone, Parameter};
 use crate::architecture::Net;
 use crate::encoding::{Encoded, Encoder};
 use crate::run::{
-    BIAS_OUTPUTS, FORMAT, LOG, MANIFEST, Manifest, RunWriter, SUMMARY, TAGGER, TEACHER_OUTPUTS,
-    TOKENIZER, WEIGHTS,
+    BIAS_OUTPUTS, FORMAT, LOG, MANIFEST, Manifest, PLOT, RunWriter, SUMMARY, TAGGER,
+    TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::{
     AdaptorOrder, Bias, Compute, Error, Event, Method, Observer, RunFolder, Settings, Summary,
@@ -214,6 +214,9 @@ impl Training {
         [LOG, WEIGHTS]
             .iter()
             .try_for_each(|name| job.writer.copy(name, &from.path().join(name)))?;
+        if from.path().join(PLOT).exists() {
+            job.writer.copy(PLOT, &from.path().join(PLOT))?;
+        }
         let (c, mv_threshold) = job.fit_adaptor(observer)?;
         let summary = Summary {
             c,

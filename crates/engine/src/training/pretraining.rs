@@ -269,6 +269,7 @@ impl Pretraining {
                     write_backbone(
                         &folder,
                         &Export::new(config, branching, weights, &tokenizer),
+                        None,
                     )?;
                 }
             }

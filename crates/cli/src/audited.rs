@@ -1,0 +1,265 @@
+//! An audit as the tables and sentences that both the terminal and the page show.
+
+use std::fmt;
+
+use cvcqa_engine::{Audit, Calibration, DataAudit, Finding, Slicing};
+use serde::Serialize;
+
+use crate::pages::chart::Chart;
+use crate::{tables, terminal};
+
+pub(crate) struct Report<'a> {
+    pub(crate) title: String,
+    pub(crate) summary: Vec<String>,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) findings: Vec<Advice<'a>>,
+}
+
+pub(crate) struct Section {
+    pub(crate) title: String,
+    pub(crate) remark: String,
+    pub(crate) header: Vec<String>,
+    pub(crate) rows: Vec<Vec<String>>,
+    pub(crate) chart: Option<Chart>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Advice<'a> {
+    #[serde(flatten)]
+    pub(crate) finding: &'a Finding,
+    /// The `train` command that is aimed at it.
+    pub(crate) command: Option<String>,
+}
+
+impl Report<'_> {
+    pub(crate) fn caveat(&self) -> String {
+        let opening = if self.findings.is_empty() {
+            "These tests found nothing. "
+        } else {
+            ""
+        };
+        format!(
+            "{opening}An audit tries a few known shortcuts, and cannot show that there are no others."
+        )
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let summary = terminal::printable_lines(&self.summary.join("\n"));
+        writeln!(out, "{}\n\n{summary}", terminal::printable(&self.title))?;
+        for Section {
+            title,
+            header,
+            rows,
+            ..
+        } in &self.sections
+        {
+            writeln!(
+                out,
+                "\n{title}\n\n{}",
+                tables::table(header.clone(), rows.clone(), 1)
+            )?;
+        }
+        writeln!(out, "\nFindings, worst first\n")?;
+        for (number, Advice { finding, command }) in (1..).zip(&self.findings) {
+            writeln!(out, "{number}. {}\n   {}", finding.title, finding.text)?;
+            if let Some(case) = finding.cases.first() {
+                writeln!(out, "{}", terminal::case(case))?;
+            }
+            if let Some(command) = command {
+                writeln!(out, "   Try: {}", terminal::printable(command))?;
+            }
+            writeln!(out)?;
+        }
+        out.write_str(&self.caveat())
+    }
+}
+
+impl Section {
+    fn new<const N: usize>(
+        (title, remark): (&str, &str),
+        header: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+        chart: Option<Chart>,
+    ) -> Self {
+        Self {
+            title: title.into(),
+            remark: remark.into(),
+            header: header.map(String::from).into(),
+            rows: rows.map(Vec::from).collect(),
+            chart,
+        }
+    }
+}
+
+pub(crate) fn model_sections(audit: &Audit) -> Vec<Section> {
+    let slices = audit.slices.iter().map(|slicing| slices(slicing, audit));
+    let sections = [muted(audit), attacks(audit)].into_iter().chain(slices);
+    let sections = sections.chain(audit.calibration.as_ref().map(calibration));
+    sections
+        .filter(|section| !section.rows.is_empty())
+        .collect()
+}
+
+fn muted(audit: &Audit) -> Section {
+    let name = |row: &cvcqa_engine::MutedScore| tables::without(row.muted);
+    let rows = audit.muted.iter().map(|row| {
+        [
+            name(row),
+            row.score.to_string(),
+            format!("{:+}", row.over_chance),
+        ]
+    });
+    let bars = audit.muted.iter().map(|row| (name(row), row.score));
+    let bars = [("Complete input".into(), audit.clean)]
+        .into_iter()
+        .chain(bars);
+    Section::new(
+        (
+            "With a variable muted",
+            "Without something that the task needs, a model should fall to chance, which is the mark.",
+        ),
+        ["Input", "Score", "Over chance"],
+        rows,
+        Some(Chart::Scores(
+            bars.map(|(name, score)| (name, score, Some(audit.chance)))
+                .collect(),
+        )),
+    )
+}
+
+fn attacks(audit: &Audit) -> Section {
+    let name = |row: &cvcqa_engine::AttackScore| {
+        tables::label(&row.set)
+            + if row.seen_in_training {
+                " (trained on)"
+            } else {
+                ""
+            }
+    };
+    let rows = audit.attacks.iter().map(|row| {
+        let clean = row.clean.map_or(String::new(), |clean| clean.to_string());
+        [
+            name(row),
+            row.n.to_string(),
+            clean,
+            row.score.to_string(),
+            row.drop.to_string(),
+        ]
+    });
+    let bars = audit
+        .attacks
+        .iter()
+        .map(|row| (name(row), row.score, row.clean.map(|clean| clean.value)));
+    Section::new(
+        (
+            "Under attack",
+            "An attack changes an example and not its answer. The mark is the clean score on the same examples.",
+        ),
+        ["Attack", "n", "Clean", "Attacked", "Drop"],
+        rows,
+        Some(Chart::Scores(bars.collect())),
+    )
+}
+
+fn slices(Slicing { title, slices, .. }: &Slicing, audit: &Audit) -> Section {
+    let bars = slices
+        .iter()
+        .map(|slice| (slice.label.clone(), slice.score, Some(audit.clean.value)));
+    Section::new(
+        (
+            &format!("By {title}"),
+            "The mark is the score on the whole set.",
+        ),
+        ["Slice", "n", "Score"],
+        slices.iter().map(|slice| {
+            [
+                slice.label.clone(),
+                slice.n.to_string(),
+                slice.score.to_string(),
+            ]
+        }),
+        Some(Chart::Scores(bars.collect())),
+    )
+}
+
+fn calibration(
+    Calibration {
+        bins,
+        overconfidence,
+        error,
+        ..
+    }: &Calibration,
+) -> Section {
+    Section::new(
+        (
+            &format!("Calibration: an error of {error}"),
+            &format!(
+                "A model whose scores can be trusted lies on the line. Confidence less accuracy is {overconfidence:+}."
+            ),
+        ),
+        ["Confidence", "n", "Accuracy"],
+        bins.iter().map(|bin| {
+            [
+                format!("{:.1}", bin.confidence),
+                bin.n.to_string(),
+                bin.accuracy.to_string(),
+            ]
+        }),
+        Some(Chart::Reliability(
+            bins.iter()
+                .map(|bin| (bin.confidence, bin.accuracy))
+                .collect(),
+        )),
+    )
+}
+
+pub(crate) fn data_sections(audit: &DataAudit) -> Vec<Section> {
+    let rules = &audit.heuristics;
+    let rows = rules.iter().map(|rule| {
+        [
+            format!("Pick {}", rule.title),
+            rule.score.to_string(),
+            format!("{:.1}", rule.chance),
+        ]
+    });
+    let bars = rules
+        .iter()
+        .map(|rule| (format!("By {}", rule.name), rule.score, Some(rule.chance)));
+    let (repeats, conflicts) = (audit.duplicates.pairs.len(), audit.duplicates.conflicting);
+    let duplicates = [
+        ("Repeat an earlier question", repeats),
+        ("Repeat one with another answer", conflicts),
+    ];
+    let duplicates =
+        duplicates.map(|(what, count)| [what.into(), count.to_string(), audit.n.to_string()]);
+    let leaks = audit.leaks.iter().map(|leak| {
+        let what = format!("Are in {}, with a passage of {}", leak.into, leak.from);
+        [what, leak.ids.len().to_string(), leak.n.to_string()]
+    });
+    let sections = [
+        Section::new(
+            (
+                "Rules that understand nothing",
+                "They should do no better than chance, which is the mark.",
+            ),
+            ["Rule", "Right", "Chance"],
+            rows,
+            Some(Chart::Scores(bars.collect())),
+        ),
+        Section::new(
+            (
+                "Duplicates and leaks",
+                "Texts are compared whole, whatever their case and spacing.",
+            ),
+            ["Examples that", "Count", "Of"],
+            duplicates.into_iter().chain(leaks),
+            None,
+        ),
+    ];
+    sections
+        .into_iter()
+        .filter(|section| !section.rows.is_empty())
+        .collect()
+}

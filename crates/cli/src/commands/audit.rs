@@ -1,0 +1,211 @@
+//! `audit`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use cvcqa_data::Task;
+use cvcqa_engine::{Audit, DataAudit, Finding, Model};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::audited::{self, Advice, Report};
+use crate::flags::Hardware;
+use crate::pages::{self, AuditPage};
+use crate::progress::Progress;
+use crate::source::{Part, Source};
+use crate::terminal::shell_word;
+use crate::{models, print, tables, trial};
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("model", |arg| arg.help("A run folder, a fine-tuned model's hub name or folder, or for nodes bm25 or first-k [default: with --data, none, and the data itself is audited; else the latest run]")),
+    mut_arg("limit", |arg| arg.help("Take a seeded sample of this many examples [default: for a model, what two cores can do in five minutes]")),
+    mut_arg("attacks", |arg| arg.default_value("all").help("all, none, or attacks with commas, as for eval")),
+)]
+pub(crate) struct Args {
+    /// Also write the report as a page
+    #[arg(long, value_name = "FILE.html")]
+    out: Option<PathBuf>,
+    /// Take no sample
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Print JSON in place of the report
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    trial: trial::Flags,
+    #[command(flatten)]
+    model: models::Flags,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    args.out.as_deref().map(pages::check_place).transpose()?;
+    let compute = args.hardware.open()?;
+    match (&args.model.model, &args.trial.data) {
+        (None, Some(data)) => audit_data(&args, data)?,
+        _ => audit_model(&args, args.model.open(&compute)?)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn audit_model(args: &Args, model: Model) -> Result<()> {
+    let (mut source, mut part) = args.trial.examples(&model)?;
+    let model = args.model.adjust(model, part.task(), None)?;
+    args.model.warn_if_it_cannot_abstain(&model, &part.examples);
+    if !args.all && args.trial.selection.limit.is_none() {
+        let size =
+            Audit::sample_size(&model, &part.examples).map_err(|error| source.locate(error))?;
+        source.limit = Some(size);
+        part = source.sampled(part);
+    }
+    let evaluation = args.trial.plan(&model, &source, &part)?;
+    let audit = evaluation.audit(&model, &part.examples, &mut Progress::new());
+    let audit = audit.map_err(|error| source.locate(error))?;
+
+    let run = model.run().map(|run| run.path());
+    let name = args
+        .model
+        .model
+        .as_deref()
+        .or(run)
+        .context("the model has no name")?
+        .display()
+        .to_string();
+    let sample = match part.whole > part.examples.len() {
+        true => format!(
+            "a sample of {} of the {} examples of its {} set; --limit or --all takes more",
+            audit.n, part.whole, part.name
+        ),
+        false => format!("the {} examples of its {} set", audit.n, part.name),
+    };
+    let report = Report {
+        title: format!("Audit of {name} on {}", source.title()),
+        summary: vec![
+            format!(
+                "{} by {} is {}, where chance is {:.1}.",
+                tables::metric_title(audit.metric),
+                audit.inference,
+                audit.clean,
+                audit.chance
+            ),
+            format!(
+                "This is measured on {sample}. Figures are in %, with 95% intervals that resample passages."
+            ),
+        ],
+        sections: audited::model_sections(&audit),
+        findings: advise(
+            &audit.findings,
+            &source,
+            audit.task,
+            Some(&model.settings().backbone),
+        ),
+    };
+    show(
+        args,
+        &report,
+        &source,
+        &audit,
+        json!({"model": name, "set": part.name, "sampled_from": part.whole}),
+    )
+}
+
+fn audit_data(args: &Args, data: &str) -> Result<()> {
+    let selection = args.trial.selection;
+    let source = Source::open(data, selection.reading, selection.limit.map(usize::from))?;
+    let parts = match selection.split {
+        Some(split) => vec![source.named(Some(split))?],
+        None => source.stored_parts()?,
+    };
+    let splits: Vec<_> = parts
+        .iter()
+        .map(|Part { name, examples, .. }| (*name, &examples[..]))
+        .collect();
+    let audit = DataAudit::new(&splits).map_err(|error| source.locate(error))?;
+    let size = |Part {
+                    name,
+                    examples,
+                    whole,
+                }: &Part| match examples.len() {
+        kept if kept < *whole => format!("{name}: a sample of {kept} of {whole}"),
+        all => format!("{name}: {all}"),
+    };
+    let sizes: Vec<_> = parts.iter().map(size).collect();
+    let report = Report {
+        title: format!("Audit of the data {}", source.title()),
+        summary: vec![
+            format!(
+                "It has {} examples of the task {} ({}).",
+                audit.n,
+                audit.task,
+                sizes.join(", ")
+            ),
+            "Figures are in %, with 95% intervals that resample passages.".into(),
+        ],
+        sections: audited::data_sections(&audit),
+        findings: advise(&audit.findings, &source, audit.task, None),
+    };
+    let whole: usize = parts.iter().map(|part| part.whole).sum();
+    show(
+        args,
+        &report,
+        &source,
+        &audit,
+        json!({"sampled_from": whole}),
+    )
+}
+
+/// A model is trained again from its own backbone, and one from elsewhere from itself.
+fn advise<'a>(
+    findings: &'a [Finding],
+    source: &Source,
+    task: Task,
+    backbone: Option<&str>,
+) -> Vec<Advice<'a>> {
+    let mut words = Vec::from_iter(["cvcqa", "train"].map(String::from));
+    words.extend(source.flags_for_training(task));
+    if let Some(backbone) = backbone.filter(|name| !name.is_empty()) {
+        words.extend(["--backbone", backbone].map(String::from));
+    }
+    let advice = |finding: &'a Finding| {
+        let words: Vec<_> = words
+            .iter()
+            .chain(&finding.train_flags)
+            .map(|word| shell_word(word))
+            .collect();
+        Advice {
+            finding,
+            command: (!finding.train_flags.is_empty()).then(|| words.join(" ")),
+        }
+    };
+    findings.iter().map(advice).collect()
+}
+
+fn show(
+    args: &Args,
+    report: &Report,
+    source: &Source,
+    audit: &impl Serialize,
+    mut json: serde_json::Value,
+) -> Result<()> {
+    let written = args
+        .out
+        .as_ref()
+        .map(|out| pages::write(AuditPage { report }, out));
+    if args.json {
+        (json["data"], json["generated"]) = (
+            source.dataset.name().into(),
+            source.dataset.is_generated().into(),
+        );
+        for (key, value) in json!(audit).as_object().into_iter().flatten() {
+            json[key] = value.clone();
+        }
+        json["findings"] = json!(report.findings);
+        print(json)?;
+    } else {
+        print(report)?;
+    }
+    written.unwrap_or(Ok(()))
+}

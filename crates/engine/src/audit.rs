@@ -1,0 +1,129 @@
+//! Whether a model can be trusted: a few fixed tests, and what they found.
+
+mod attacks;
+mod calibration;
+mod chance;
+mod data;
+mod finding;
+mod muting;
+mod slices;
+
+use cvcqa_data::{Example, Task};
+use serde::Serialize;
+
+use crate::evaluation::{Marks, Set, mark};
+use crate::{Error, Evaluation, Figure, Inference, Model, Observer, View};
+pub use attacks::AttackScore;
+pub use calibration::{Bin, Calibration};
+pub use data::{DataAudit, Duplicates, Heuristic, Leak};
+pub use finding::{Finding, FindingKind};
+pub use muting::MutedScore;
+pub use slices::{Slice, Slicing};
+
+/// The multiplications that a default audit may take. Two cores do them in under four minutes.
+const BUDGET: f64 = 1.1e13;
+/// The sizes between which a default sample stays.
+const SAMPLE: (usize, usize) = (50, 2000);
+
+/// What an audit measured. It tries a few shortcuts, so having no findings certifies nothing.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The model's.
+    pub task: Task,
+    /// The model's default one, which is what was audited.
+    pub inference: Inference,
+    /// `accuracy` or `f1`.
+    pub metric: &'static str,
+    /// The clean examples.
+    pub n: usize,
+    /// The score on them.
+    pub clean: Figure,
+    /// That of a random option or label, or of a random span or set of nodes of the gold's size.
+    pub chance: f64,
+    /// The score with each variable muted.
+    pub muted: Vec<MutedScore>,
+    /// The score under each attack.
+    pub attacks: Vec<AttackScore>,
+    /// The clean score on parts of the set.
+    pub slices: Vec<Slicing>,
+    /// `None` if the model's scores are not probabilities.
+    pub calibration: Option<Calibration>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+}
+
+/// The clean set with the model's answers, which every test starts from.
+#[derive(Clone, Copy)]
+struct Clean<'a> {
+    set: &'a Set,
+    marks: &'a Marks,
+    score: Figure,
+}
+
+impl Audit {
+    /// How many such examples two cores can audit in under five minutes, from 50 to 2,000.
+    pub fn sample_size(model: &Model, examples: &[Example]) -> Result<usize, Error> {
+        // The muted views and the attacks, as multiples of one reading.
+        let readings = match model.task() {
+            Task::Span => 11.0,
+            Task::Select => 8.0,
+            _ => 5.0,
+        };
+        let spread = examples.iter().step_by((examples.len() / 100).max(1));
+        let size = BUDGET / (readings * model.cost_of_reading(spread)?);
+        Ok((size as usize / 10 * 10).clamp(SAMPLE.0, SAMPLE.1))
+    }
+}
+
+impl Evaluation<'_> {
+    /// Audits a model under these attacks. It chooses the muted views itself, and has no baseline.
+    pub fn audit(
+        &self,
+        model: &Model,
+        examples: &[Example],
+        observer: &mut dyn Observer,
+    ) -> Result<Audit, Error> {
+        let ((_, sets), inference) = (self.sets(examples)?, model.inferences()[0]);
+        let views = if model.is_rule() {
+            Vec::new()
+        } else {
+            View::each_variable(model.task())
+        };
+        let all = mark(model, &sets, (&[inference], &views), observer)?;
+        let (unmuted, muted) = all.split_at(sets.len());
+        let (set, marks) = (&sets[0], &unmuted[0]);
+        let score = set.score(marks, &Vec::from_iter(0..set.examples.len()))?;
+        let (clean, chances) = (Clean { set, marks, score }, chance::of_each(set));
+
+        let mut findings = Vec::new();
+        let muted = muted
+            .iter()
+            .map(|marks| muting::measure(clean, marks, &chances, &mut findings));
+        let muted = muted.collect::<Result<_, _>>()?;
+        let attacks = sets.iter().zip(unmuted).skip(1).map(|(set, marks)| {
+            attacks::measure(clean, set, marks, model.has_seen(&set.name), &mut findings)
+        });
+        let attacks = attacks.collect::<Result<_, _>>()?;
+        let slices = slices::measure(clean, &mut findings)?;
+        let has_probabilities = !model.is_rule() && !model.settings().architecture.tags_words();
+        let calibration = match has_probabilities {
+            true => calibration::measure(clean, &mut findings)?,
+            false => None,
+        };
+        findings.extend(chance::finding(clean, &chances)?);
+        Ok(Audit {
+            task: model.task(),
+            inference,
+            metric: set.marker.metric(),
+            n: set.examples.len(),
+            clean: score,
+            chance: chance::percentage(&chances),
+            muted,
+            attacks,
+            slices,
+            calibration,
+            findings: finding::worst_first(findings),
+        })
+    }
+}

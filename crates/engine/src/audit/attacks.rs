@@ -1,0 +1,122 @@
+//! What a model loses under attack.
+
+use cvcqa_attacks::Attack;
+use serde::Serialize;
+
+use super::finding::{MARGIN, flags};
+use super::{Clean, Finding, FindingKind};
+use crate::case::few;
+use crate::evaluation::{Marks, Set};
+use crate::{Case, Error, Figure};
+
+/// The score under one attack.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct AttackScore {
+    /// The attacked set's name.
+    pub set: String,
+    /// Its questions. In an adversarial file, each counts by its worst variant.
+    pub n: usize,
+    /// The score.
+    pub score: Figure,
+    /// That on the same examples before the attack; `None` if they were written anew, as in HANS.
+    pub clean: Option<Figure>,
+    /// The clean score less the attacked one.
+    pub drop: Figure,
+    /// Whether the model was trained on this kind of attack.
+    pub seen_in_training: bool,
+}
+
+pub(super) fn measure(
+    clean: Clean,
+    set: &Set,
+    marks: &Marks,
+    seen_in_training: bool,
+    findings: &mut Vec<Finding>,
+) -> Result<AttackScore, Error> {
+    let counted = set.counted_examples(&marks.each);
+    let original = |index| {
+        let (own, at) = set.original(index, clean.set)?;
+        Some((
+            own,
+            if std::ptr::eq(own, set) {
+                marks
+            } else {
+                clean.marks
+            },
+            at,
+        ))
+    };
+    let paired = counted.iter().map(|&index| {
+        let (_, before, at) = original(index)?;
+        Some((
+            before.each[at].main,
+            marks.each[index].main,
+            set.passages[index],
+        ))
+    });
+    let score = set.score(marks, &counted)?;
+    let (before, drop) = match paired.collect::<Option<Vec<_>>>() {
+        Some(paired) => (
+            Some(Figure::mean(
+                paired.iter().map(|&(before, _, passage)| (before, passage)),
+            )?),
+            Figure::difference(paired)?,
+        ),
+        None => (None, clean.score.less(score)),
+    };
+
+    if drop.low > MARGIN {
+        let fooled = counted.iter().copied().filter(|&index| {
+            let was_right =
+                original(index).is_none_or(|(_, before, at)| before.each[at].is_right());
+            was_right && !marks.each[index].is_right()
+        });
+        let case = |index: usize| {
+            let example = &set.examples[index];
+            let case = original(index).map_or(Case::new(example), |(own, before, at)| {
+                Case::attacked(example, &own.examples[at]).with("Before", &own.examples, before, at)
+            });
+            case.with("Under attack", &set.examples, marks, index)
+        };
+        let attack = Attack::behind(&set.name);
+        findings.push(Finding {
+            kind: FindingKind::Attack,
+            subject: set.name.clone(),
+            title: format!("It is fooled by {} ({})", trick(attack), set.name),
+            text: format!(
+                "On {} questions its score falls from {:.1} to {:.1}, by {drop} points.",
+                counted.len(),
+                before.unwrap_or(clean.score).value,
+                score.value
+            ),
+            points: drop,
+            cases: few(&set.examples, fooled).into_iter().map(case).collect(),
+            train_flags: flags(&attack.map_or("--method cvc".into(), |attack| {
+                format!("--method cvc --augment {attack}")
+            })),
+        });
+    }
+    Ok(AttackScore {
+        set: set.name.clone(),
+        n: counted.len(),
+        score,
+        clean: before,
+        drop,
+        seen_in_training,
+    })
+}
+
+fn trick(attack: Option<Attack>) -> &'static str {
+    match attack {
+        Some(Attack::Adv1) => "an option that answers another question",
+        Some(Attack::Adv2) => "two options that answer other questions",
+        Some(Attack::Adv3) => "an option that is copied from the passage",
+        Some(Attack::Adv4) => "an added sentence that looks like a wrong option",
+        Some(Attack::AddSent) => "an added sentence that looks like the question",
+        Some(Attack::AddVerb) => "an added sentence that has another verb",
+        Some(Attack::Echo) => "a node that repeats the question",
+        Some(Attack::Lookalike) => "a look-alike node from another document",
+        _ => "examples that were written to defeat shortcuts",
+    }
+}

@@ -1,0 +1,60 @@
+//! What an audit has to say.
+
+use serde::Serialize;
+
+use crate::{Case, Figure};
+
+/// An effect is reported when its whole interval is above this many points.
+pub(super) const MARGIN: f64 = 3.0;
+
+/// Something that an audit found wrong.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The test that found it.
+    pub kind: FindingKind,
+    /// The muted view, attacked set, slicing or heuristic that it is about.
+    pub subject: String,
+    /// In a few words.
+    pub title: String,
+    /// With its figures.
+    pub text: String,
+    /// The points at stake, which findings are ordered by.
+    pub points: Figure,
+    /// Examples that show it.
+    pub cases: Vec<Case>,
+    /// The flags of `train` that are aimed at it; none if training is no cure.
+    pub train_flags: Vec<String>,
+}
+
+/// The tests of an audit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// The model is not clearly better than chance, so the other tests say little.
+    Chance,
+    /// It keeps much of its score without a variable.
+    Muted,
+    /// An attack lowers its score.
+    Attack,
+    /// It does worse on one part of the set.
+    Slice,
+    /// It is surer than it is right.
+    Calibration,
+    /// A rule that understands nothing beats chance on the data.
+    Heuristic,
+    /// The data asks some questions more than once.
+    Duplicates,
+    /// Two splits share passages.
+    Leak,
+}
+
+pub(super) fn flags(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|a, b| b.points.value.total_cmp(&a.points.value));
+    findings
+}

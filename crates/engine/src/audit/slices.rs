@@ -1,0 +1,245 @@
+//! The clean score on parts of a set.
+
+use std::collections::{BTreeMap, HashSet};
+
+use cvcqa_data::Example;
+use cvcqa_data::text::{keywords, terms, words};
+use serde::Serialize;
+
+use super::finding::flags;
+use super::{Clean, Finding, FindingKind};
+use crate::case::{few, gold_text};
+use crate::{Case, Error, Figure};
+
+/// A smaller slice is shown, but nothing is concluded from it.
+const LEAST: usize = 20;
+
+/// One way to divide a set.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Slicing {
+    /// `overlap`, `position`, `label`, `answer-length` or `passage-length`.
+    pub by: &'static str,
+    /// That in words.
+    pub title: &'static str,
+    /// At least two.
+    pub slices: Vec<Slice>,
+}
+
+/// A part of a set.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Slice {
+    /// What its examples have in common.
+    pub label: String,
+    /// How many they are.
+    pub n: usize,
+    /// The score on them.
+    pub score: Figure,
+}
+
+/// Labels, each with the indices of its examples.
+type Groups = Vec<(String, Vec<usize>)>;
+
+pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<Slicing>, Error> {
+    let examples = &clean.set.examples[..];
+    let length = |text: &str| Some(words(text).len());
+    let position = match examples[0].as_pair() {
+        Some(_) => ("label", "the gold label"),
+        None => ("position", "where the answer stands"),
+    };
+    let ways = [
+        (
+            (
+                "overlap",
+                "the share of the question's keywords that the passage has",
+            ),
+            thirds(examples, "%", overlap),
+            "--method cvc",
+        ),
+        (position, by_place(examples), "--method cvc --augment all"),
+        (
+            ("answer-length", "the answer's length"),
+            thirds(examples, " words", |example| {
+                length(&gold_text(example)?).filter(|_| example.as_pair().is_none())
+            }),
+            "--method cvc --epochs 4",
+        ),
+        (
+            ("passage-length", "the passage's length"),
+            thirds(examples, " words", |example| length(example.passage())),
+            "--method cvc --max-length 512",
+        ),
+    ];
+
+    let mut slicings = Vec::new();
+    for ((by, title), groups, remedy) in ways.into_iter().filter(|way| way.1.len() > 1) {
+        let slice = |(label, own): &(String, Vec<usize>)| {
+            let score = clean.set.score(clean.marks, own)?;
+            Ok(Slice {
+                label: label.clone(),
+                n: own.len(),
+                score,
+            })
+        };
+        let slices = groups.iter().map(slice).collect::<Result<_, Error>>()?;
+        let slicing = Slicing { by, title, slices };
+        findings.extend(finding(clean, &slicing, &groups, remedy));
+        slicings.push(slicing);
+    }
+    Ok(slicings)
+}
+
+/// The worst slice, if its interval is clear of the best one's.
+fn finding(clean: Clean, slicing: &Slicing, groups: &Groups, remedy: &str) -> Option<Finding> {
+    let Clean { set, marks, score } = clean;
+    let large = slicing
+        .slices
+        .iter()
+        .zip(groups)
+        .filter(|(slice, _)| slice.n >= LEAST);
+    let mut large: Vec<_> = large.collect();
+    large.sort_by(|(a, _), (b, _)| a.score.value.total_cmp(&b.score.value));
+    let ((worst, (_, own)), (best, _)) = (large.first()?, large.last()?);
+    let wrong = own
+        .iter()
+        .copied()
+        .filter(|&index| !marks.each[index].is_right());
+    let case = |index: usize| {
+        Case::new(&set.examples[index]).with("The model", &set.examples, marks, index)
+    };
+    (worst.score.high < best.score.low).then(|| Finding {
+        kind: FindingKind::Slice,
+        subject: slicing.by.into(),
+        title: format!("Its score depends on {}", slicing.title),
+        text: format!(
+            "It scores {} on the {} examples of the slice \"{}\", and {} on \"{}\". Those examples may also just be harder.",
+            worst.score, worst.n, worst.label, best.score, best.label
+        ),
+        points: score.less(worst.score),
+        cases: few(&set.examples, wrong).into_iter().map(case).collect(),
+        train_flags: flags(remedy),
+    })
+}
+
+/// The percentage of the question's keywords that the passage has.
+pub(super) fn overlap(example: &Example) -> Option<usize> {
+    let (asked, passage) = (
+        keywords(example.question()),
+        HashSet::<_>::from_iter(terms(example.passage())),
+    );
+    let shared = asked.iter().filter(|word| passage.contains(*word)).count();
+    (100 * shared).checked_div(asked.len())
+}
+
+/// Up to three groups of about one size, in which equal values stay together.
+fn thirds(examples: &[Example], unit: &str, value: impl Fn(&Example) -> Option<usize>) -> Groups {
+    let valued = examples
+        .iter()
+        .enumerate()
+        .filter_map(|(index, example)| Some((value(example)?, index)));
+    let mut valued: Vec<_> = valued.collect();
+    valued.sort_unstable();
+    let (mut groups, mut before) = (BTreeMap::<_, Vec<(usize, usize)>>::new(), 0);
+    for equal in valued.chunk_by(|a, b| a.0 == b.0) {
+        let third = 3 * (before + equal.len() / 2) / valued.len();
+        groups.entry(third).or_default().extend(equal);
+        before += equal.len();
+    }
+    let labelled = |group: Vec<(usize, usize)>| {
+        let label = match (group[0].0, group[group.len() - 1].0) {
+            (1, 1) => format!("1{}", unit.trim_end_matches('s')),
+            (least, most) if least == most => format!("{least}{unit}"),
+            (least, most) => format!("{least} to {most}{unit}"),
+        };
+        (label, group.into_iter().map(|(_, index)| index).collect())
+    };
+    groups.into_values().map(labelled).collect()
+}
+
+fn by_place(examples: &[Example]) -> Groups {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (index, example) in examples.iter().enumerate() {
+        if let Some(place) = place(example) {
+            groups.entry(place).or_default().push(index);
+        }
+    }
+    groups
+        .into_iter()
+        .map(|((_, label), own)| (label, own))
+        .collect()
+}
+
+/// Where the answer stands, as a key to sort by and a label.
+fn place(example: &Example) -> Option<(usize, String)> {
+    const LAST_OPTION: usize = 5;
+    let third = match example {
+        Example::Choice(choice) => {
+            let place = choice.answer?.min(LAST_OPTION);
+            let rest = if place == LAST_OPTION {
+                " or later"
+            } else {
+                ""
+            };
+            return Some((place, format!("option {}{rest}", place + 1)));
+        }
+        Example::Span(span) if span.is_unanswerable() => 3,
+        Example::Span(span) => 3 * span.answer_ranges().next()?.start / span.passage.len().max(1),
+        Example::Select(page) => {
+            let first = page.selected.as_ref()?.first();
+            first.map_or(3, |first| 3 * first / page.document.len())
+        }
+        other => {
+            return other
+                .as_pair()?
+                .label
+                .map(|label| (label as usize, label.to_string()));
+        }
+    };
+    Some((
+        third,
+        ["first third", "middle third", "last third", "no answer"][third].into(),
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use cvcqa_data::SpanExample;
+
+    use super::*;
+
+    #[test]
+    fn thirds_keep_equal_values_together() {
+        let groups = |lengths: &[usize]| {
+            let example =
+                |&length: &usize| SpanExample::new("", "a".repeat(length), "", None).into();
+            let examples: Vec<Example> = lengths.iter().map(example).collect();
+            let groups = thirds(&examples, " words", |example| Some(example.passage().len()));
+            Vec::from_iter(
+                groups
+                    .into_iter()
+                    .map(|(label, own)| format!("{label}: {own:?}")),
+            )
+        };
+        assert_eq!(
+            groups(&[6, 5, 4, 3, 2, 1]),
+            [
+                "1 to 2 words: [5, 4]",
+                "3 to 4 words: [3, 2]",
+                "5 to 6 words: [1, 0]"
+            ]
+        );
+        assert_eq!(
+            groups(&[1, 1, 1, 1, 1, 7]),
+            ["1 word: [0, 1, 2, 3, 4]", "7 words: [5]"]
+        );
+    }
+
+    #[test]
+    fn overlap_counts_keywords_alone() {
+        let overlap =
+            |question| overlap(&SpanExample::new("", "Tom flew the kite.", question, None).into());
+        assert_eq!(overlap("Who sold the kite?"), Some(50));
+        assert_eq!(overlap("Who is it?"), None);
+    }
+}

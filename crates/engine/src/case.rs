@@ -1,0 +1,119 @@
+//! An example with what was answered to it, for people to read.
+
+use cvcqa_data::text::sentences;
+use cvcqa_data::{Answer, Example};
+use serde::Serialize;
+
+use crate::evaluation::Marks;
+
+/// The examples that are shown for one point.
+pub(crate) const SHOWN: usize = 3;
+const PASSAGE_CHARACTERS: usize = 4000;
+
+/// An example that bears something out.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Case {
+    /// The example's.
+    pub id: String,
+    /// Its passage or premise, up to 4,000 characters.
+    pub passage: String,
+    /// Its question or hypothesis.
+    pub question: String,
+    /// For multiple choice.
+    pub options: Vec<String>,
+    /// The sentences that an attack added to the passage.
+    pub added: Vec<String>,
+    /// The right answer; `None` if there is none, or none is known.
+    pub gold: Option<String>,
+    /// What was answered.
+    pub answers: Vec<Reply>,
+}
+
+/// One answer to a [`Case`].
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// Who gave it, or under what conditions.
+    pub by: String,
+    /// `None` for no answer.
+    pub answer: Option<String>,
+    /// Whether it is the gold one, or has an F1 above 50.
+    pub right: bool,
+}
+
+impl Case {
+    pub(crate) fn new(example: &Example) -> Self {
+        let passage = example.passage();
+        let options = example.as_choice().map(|choice| choice.options.clone());
+        Self {
+            id: example.id().into(),
+            passage: match passage.char_indices().nth(PASSAGE_CHARACTERS) {
+                Some((end, _)) => format!("{}…", &passage[..end]),
+                None => passage.into(),
+            },
+            question: example.question().into(),
+            options: options.unwrap_or_default(),
+            added: Vec::new(),
+            gold: gold_text(example),
+            answers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn attacked(example: &Example, original: &Example) -> Self {
+        let (passage, before) = (example.passage(), original.passage());
+        let all = sentences(passage).into_iter().map(|bytes| &passage[bytes]);
+        let added = all.flat_map(str::lines).filter(|it| !before.contains(it));
+        Self {
+            added: added.map(str::to_owned).collect(),
+            ..Self::new(example)
+        }
+    }
+
+    /// Adds the answer to one of a set's `examples`.
+    pub(crate) fn with(
+        mut self,
+        by: &str,
+        examples: &[Example],
+        marks: &Marks,
+        index: usize,
+    ) -> Self {
+        let example = &examples[index];
+        self.answers.push(Reply {
+            by: by.into(),
+            answer: answer_text(example, &marks.predictions[index].to_answer(example)),
+            right: marks.each[index].is_right(),
+        });
+        self
+    }
+}
+
+pub(crate) fn gold_text(example: &Example) -> Option<String> {
+    let answer = match example {
+        Example::Choice(choice) => Answer::Index(choice.answer?),
+        Example::Span(span) => Answer::Text(span.answers.as_ref()?.first()?.text.clone()),
+        Example::Select(page) => Answer::Nodes(page.selected.clone()?),
+        other => Answer::Text(other.as_pair()?.label?.to_string()),
+    };
+    answer_text(example, &answer)
+}
+
+pub(crate) fn answer_text(example: &Example, answer: &Answer) -> Option<String> {
+    match (example, answer) {
+        (Example::Choice(choice), &Answer::Index(index)) => choice.options.get(index).cloned(),
+        (Example::Select(page), Answer::Nodes(nodes)) if !nodes.is_empty() => {
+            Some(page.document.text_of(nodes))
+        }
+        (_, Answer::Text(text)) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+/// A few of these examples, the shortest first, and each from another passage.
+pub(crate) fn few(examples: &[Example], indices: impl IntoIterator<Item = usize>) -> Vec<usize> {
+    let mut indices = Vec::from_iter(indices);
+    indices.sort_by_key(|&index| (examples[index].passage().len(), examples[index].group()));
+    indices.dedup_by_key(|index| examples[*index].group());
+    indices.truncate(SHOWN);
+    indices
+}

@@ -1,0 +1,127 @@
+//! Two models on the same examples.
+
+use cvcqa_data::Example;
+use cvcqa_metrics::{PairedScores, mean_paired_gain};
+use serde::Serialize;
+
+use crate::case::few;
+use crate::evaluation::{Marks, Set, mark};
+use crate::{Case, Error, Evaluation, Figure, Inference, Model, Observer};
+
+/// What changes from one model to another.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// `accuracy` or `f1`.
+    pub metric: &'static str,
+    /// The clean set, and then each attacked one.
+    pub sets: Vec<Change>,
+    /// The mean of the attacked sets' differences, if there are any.
+    pub gain: Option<Figure>,
+}
+
+/// What changes on one set.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// Its name.
+    pub set: String,
+    /// Its questions. In an adversarial file, each counts by each model's worst variant.
+    pub n: usize,
+    /// The first model's score.
+    pub a: Figure,
+    /// The second model's.
+    pub b: Figure,
+    /// The second less the first, paired.
+    pub difference: Figure,
+    /// Whether either was trained on this set's kind of attack.
+    pub seen_in_training: bool,
+    /// The ids of the examples that only the second gets right.
+    pub mended: Vec<String>,
+    /// The ids of those that only the first does.
+    pub broken: Vec<String>,
+    /// A few of the mended ones.
+    pub mended_cases: Vec<Case>,
+    /// A few of the broken ones.
+    pub broken_cases: Vec<Case>,
+}
+
+impl Evaluation<'_> {
+    /// Scores two models, each by one of its inferences. The baseline and muted views are not used.
+    pub fn compare(
+        &self,
+        models: [(&Model, Inference); 2],
+        examples: &[Example],
+        observer: &mut dyn Observer,
+    ) -> Result<Comparison, Error> {
+        for (model, inference) in models {
+            model.check_offers(inference)?;
+        }
+        let (_, sets) = self.sets(examples)?;
+        let [a, b] =
+            models.map(|(model, inference)| mark(model, &sets, (&[inference], &[]), observer));
+        let (a, b) = (a?, b?);
+
+        let mut changes = Vec::new();
+        for (index, set) in sets.iter().enumerate() {
+            let seen = models.iter().any(|(model, _)| model.has_seen(&set.name));
+            changes.push(change(set, &sets[0], [&a[index], &b[index]], seen)?);
+        }
+        let counted =
+            (1..sets.len()).map(|set| [&b, &a].map(|all| sets[set].counted(&all[set].each)));
+        let counted: Vec<_> = counted.collect();
+        let paired = counted
+            .iter()
+            .map(|[(b, passages), (a, _)]| PairedScores::new(b, a, passages));
+        let gain = (sets.len() > 1).then(|| mean_paired_gain(&paired.collect::<Vec<_>>()));
+        Ok(Comparison {
+            metric: sets[0].marker.metric(),
+            sets: changes,
+            gain: gain.transpose()?.map(Figure::of),
+        })
+    }
+}
+
+fn change(set: &Set, clean: &Set, [a, b]: [&Marks; 2], seen: bool) -> Result<Change, Error> {
+    let [of_a, of_b] = [a, b].map(|marks| set.counted_examples(&marks.each));
+    let pairs: Vec<_> = of_a.iter().copied().zip(of_b.iter().copied()).collect();
+    // Of a question's variants, the one to show is the one that a model fails on.
+    let turned = |right_before| -> Vec<_> {
+        let turned = pairs.iter().filter(|&&(first, second)| {
+            (a.each[first].is_right(), b.each[second].is_right()) == (right_before, !right_before)
+        });
+        turned
+            .map(|&(first, second)| if right_before { second } else { first })
+            .collect()
+    };
+    let ids = |indices: Vec<usize>| {
+        indices
+            .into_iter()
+            .map(|index| set.examples[index].id().into())
+    };
+    let case = |index: usize| {
+        let example = &set.examples[index];
+        let original = set
+            .original(index, clean)
+            .map(|(set, at)| &set.examples[at]);
+        Case::attacked(example, original.unwrap_or(example))
+            .with("A", &set.examples, a, index)
+            .with("B", &set.examples, b, index)
+    };
+    let cases = |indices| few(&set.examples, indices).into_iter().map(case).collect();
+    let marked = pairs
+        .iter()
+        .map(|&(first, second)| (b.each[second].main, a.each[first].main, set.passages[first]));
+    Ok(Change {
+        set: set.name.clone(),
+        n: pairs.len(),
+        a: set.score(a, &of_a)?,
+        b: set.score(b, &of_b)?,
+        difference: Figure::difference(marked)?,
+        seen_in_training: seen,
+        mended: ids(turned(false)).collect(),
+        broken: ids(turned(true)).collect(),
+        mended_cases: cases(turned(false)),
+        broken_cases: cases(turned(true)),
+    })
+}

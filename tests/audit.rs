@@ -1,0 +1,199 @@
+//! `audit`, of models and of data.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, TRAIN, lines};
+
+/// Each finding's kind and subject.
+fn found(audit: &Value) -> Vec<String> {
+    let findings = audit["findings"].as_array().unwrap().iter();
+    findings
+        .map(|it| format!("{} {}", it["kind"], it["subject"]).replace('"', ""))
+        .collect()
+}
+
+#[test]
+fn the_planted_shortcut_is_found_in_the_data_and_only_where_it_was_planted() {
+    let sandbox = Sandbox::new();
+    let planted = sandbox.run("audit --data sample --json").json();
+    assert_eq!(found(&planted), ["heuristic overlap"]);
+    // It settles 85% of the questions, and leaves a guess among four on the rest.
+    let score = planted["heuristics"][2]["score"]["value"].as_f64().unwrap();
+    assert!((score - (85.0 + 15.0 / 4.0)).abs() < 2.0, "{score}");
+
+    assert!(found(&sandbox.run("audit --data sample-plain --json").json()).is_empty());
+    let text = sandbox.run("audit --data sample-plain").stdout;
+    assert!(
+        text.contains("cannot show that there are no others"),
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs a model from the hub"]
+fn the_planted_shortcut_is_found_in_a_model_and_only_where_it_was_planted() {
+    let sandbox = Sandbox::new();
+    for (data, is_planted) in [("sample", true), ("sample-plain", false)] {
+        sandbox.run(&format!(
+            "train --backbone google/bert_uncased_L-2_H-128_A-2 --data {data} --method ct --epochs 6 --learning-rate 0.001 --attacks none"
+        ));
+        let found = found(&sandbox.run("audit --json").json());
+        assert_eq!(
+            found.contains(&"muted question".into()),
+            is_planted,
+            "{data}: {found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_model_that_follows_a_cue_word_is_found_out() {
+    let sandbox = Sandbox::new();
+    for (rate, is_planted) in [(1.0, true), (0.0, false)] {
+        sandbox.write(
+            "cue.jsonl",
+            lines(&cvcqa_datasets::generate_select_sample(1000, rate, 3)),
+        );
+        sandbox.run("train --backbone bert --data cue.jsonl --method ct --hops 1 --learning-rate 0.003 --attacks none");
+        let found = found(&sandbox.run("audit --attacks none --json").json());
+        assert_eq!(
+            found.contains(&"muted question".into()),
+            is_planted,
+            "{rate}: {found:?}"
+        );
+    }
+}
+
+#[test]
+fn every_task_is_audited_as_eval_scores_it_and_each_command_trains() {
+    let sandbox = Sandbox::new();
+    for (task, attacks) in [
+        ("choice", "all"),
+        ("span", "none"),
+        ("select", "all"),
+        ("pair", "none"),
+    ] {
+        sandbox.run(&format!(
+            "{TRAIN} --task {task} --attacks {attacks} --out {task}"
+        ));
+        let audit = sandbox
+            .run(&format!("audit --attacks {attacks} --json"))
+            .json();
+        let metric = audit["metric"].as_str().unwrap();
+        let rows = sandbox.run("eval --mute --json").json()["results"].clone();
+        let row = |set: &str| {
+            rows.as_array()
+                .unwrap()
+                .iter()
+                .find(|row| row["set"] == set)
+        };
+        assert_eq!(
+            audit["clean"]["value"], rows[0]["metrics"][metric],
+            "{task}"
+        );
+        for attack in audit["attacks"].as_array().unwrap() {
+            let row = row(attack["set"].as_str().unwrap()).unwrap();
+            assert_eq!(attack["score"]["value"], row["metrics"][metric]);
+            assert_eq!(attack["clean"]["value"], row["clean"]["metrics"][metric]);
+        }
+        let muted = &audit["muted"][0];
+        let row = row(&format!("no-{}", muted["muted"].as_str().unwrap())).unwrap();
+        assert_eq!(muted["score"]["value"], row["metrics"][metric]);
+        let sizes = audit["slices"][0]["slices"].as_array().unwrap().iter();
+        assert_eq!(
+            sizes.map(|slice| slice["n"].as_u64().unwrap()).sum::<u64>(),
+            24
+        );
+        assert!(audit["calibration"]["error"]["value"].is_f64());
+
+        let data = format!("audit --data sample-{task} --json").replace("-choice", "");
+        for audit in [audit, sandbox.run(&data).json()] {
+            for finding in audit["findings"].as_array().unwrap() {
+                let Some(command) = finding["command"].as_str() else {
+                    continue;
+                };
+                let command = command
+                    .replace("cvcqa ", "")
+                    .replace(" --backbone bert", "");
+                if !(task == "span" && command.contains("--augment")) {
+                    sandbox.run(&format!(
+                        "{command} --backbone bert --limit 12 --max-steps 1 --attacks none"
+                    ));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn bm25_is_found_to_fall_for_an_echo_and_a_large_set_is_sampled() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "many.jsonl",
+        lines(&cvcqa_datasets::generate_select_sample(2100, 0.0, 3)),
+    );
+    let audit = sandbox
+        .run("audit --model bm25 --data many.jsonl --json")
+        .json();
+    assert_eq!(
+        (&audit["n"], &audit["sampled_from"]),
+        (&json!(2000), &json!(2100))
+    );
+    let findings = audit["findings"].as_array().unwrap();
+    let echo = findings
+        .iter()
+        .find(|finding| finding["subject"] == "echo")
+        .unwrap();
+    let case = &echo["cases"][0];
+    assert_eq!(
+        [0, 1].map(|at| case["answers"][at]["right"] == true),
+        [true, false]
+    );
+    assert_eq!(case["added"].as_array().unwrap().len(), 1);
+    assert!(
+        findings
+            .is_sorted_by(|a, b| a["points"]["value"].as_f64() >= b["points"]["value"].as_f64())
+    );
+    let text = sandbox
+        .run("audit --model bm25 --data many.jsonl --attacks none")
+        .stdout;
+    assert!(text.contains("a sample of 2000 of the 2100"), "{text}");
+}
+
+#[test]
+fn duplicates_leaks_and_the_longest_option_are_counted() {
+    let sandbox = Sandbox::new();
+    let line = |id: &str, passage: &str, options: [&str; 2], answer: usize| {
+        json!({"id": id, "passage": passage, "question": "Who?", "options": options, "answer": answer}).to_string() + "\n"
+    };
+    let train = [
+        line("a", "One.", ["Ivo", "Oona"], 1),
+        line("b", " one. ", ["Oona", "Ivo"], 1),
+        line("c", "Two.", ["Max", "Una"], 0),
+    ];
+    sandbox.write("set/train.jsonl", train.concat());
+    sandbox.write(
+        "set/test.jsonl",
+        line("d", "TWO.", ["Al", "Beth"], 1) + &line("e", "Three.", ["Al", "Beth"], 1),
+    );
+
+    let audit = sandbox.run("audit --data set --json").json();
+    assert_eq!(
+        audit["duplicates"],
+        json!({"pairs": [["b", "a"]], "conflicting": 1})
+    );
+    assert_eq!(
+        audit["leaks"],
+        json!([{"from": "train", "into": "test", "n": 2, "ids": ["d"]}])
+    );
+    // Right, wrong, a tie, right, right.
+    assert_eq!(audit["heuristics"][0]["score"]["value"], 70.0);
+    assert_eq!(found(&audit), ["leak train-test", "duplicates questions"]);
+
+    sandbox.write("notes.html", "<p>Mine");
+    sandbox.assert_refuses("audit --data set --out notes.html", "would be lost");
+    sandbox.assert_refuses(
+        "audit --data set --out set/test.jsonl",
+        "must name an .html file",
+    );
+}

@@ -1,0 +1,83 @@
+//! `compare`
+
+use serde_json::json;
+
+use crate::sandbox::{Output, Sandbox, TRAIN};
+
+#[test]
+fn mended_and_broken_examples_are_named_and_gates_decide_the_exit_code() {
+    let sandbox = Sandbox::new();
+    // The first two nodes are one rule's answer, and those about the kite the other's.
+    let line = |id: &str, selected: [usize; 2]| {
+        let nodes = [
+            format!("It is day {id}."),
+            "Rain fell.".into(),
+            "A kite flew.".into(),
+            "The kite fell.".into(),
+        ];
+        json!({"id": id, "question": "Which kite?", "nodes": nodes, "selected": selected})
+            .to_string()
+            + "\n"
+    };
+    sandbox.write(
+        "set.jsonl",
+        [
+            line("a", [2, 3]),
+            line("b", [2, 3]),
+            line("c", [2, 3]),
+            line("d", [0, 1]),
+        ]
+        .concat(),
+    );
+
+    let compared = sandbox
+        .run("compare first-k bm25 --data set.jsonl --json")
+        .json();
+    let clean = &compared["sets"][0];
+    assert_eq!(
+        ["a", "b", "difference"].map(|key| clean[key]["value"].as_f64().unwrap()),
+        [25.0, 75.0, 50.0]
+    );
+    assert_eq!(
+        (&clean["mended"], &clean["broken"]),
+        (&json!(["a", "b", "c"]), &json!(["d"]))
+    );
+
+    let code = |flags: &str| {
+        Output::of(&mut sandbox.command(&format!("compare bm25 first-k --data set.jsonl {flags}")))
+            .code
+    };
+    let codes = [
+        "--max-clean-drop 50",
+        "--max-clean-drop 49.9",
+        "--min-gain -100",
+        "--min-gain 100",
+    ]
+    .map(code);
+    assert_eq!(codes, [0, 1, 0, 1].map(Some));
+    sandbox.assert_refuses(
+        "compare bm25 first-k --data set.jsonl --attacks none --min-gain 0",
+        "needs an attacked set",
+    );
+}
+
+#[test]
+fn the_gain_is_that_of_eval_and_another_task_is_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{TRAIN} --method ct --out ct"));
+    let report = sandbox
+        .run(&format!("{TRAIN} --out cvc --baseline ct --json"))
+        .json();
+    for (at, inference) in ["iv", "mv"].iter().enumerate() {
+        let compared = sandbox
+            .run(&format!("compare ct cvc --inference {inference} --json"))
+            .json();
+        assert_eq!(
+            compared["gain"]["value"],
+            report["gains"][at]["metrics"]["accuracy"]
+        );
+    }
+    sandbox.assert_refuses("compare bm25 cvc", "the task of bm25 is select");
+    let plot = String::from_utf8(sandbox.read("cvc/training.svg")).unwrap();
+    assert!(plot.contains("loss") && plot.contains("valid accuracy"));
+}
