@@ -15,7 +15,8 @@ use crate::source::{Part, Source};
 use crate::{attacks, note, progress};
 
 pub(crate) const GPU_MICRO_BATCH_TOKENS: usize = 16_384;
-const GRAPH_SETTINGS: [&str; 5] = [
+const GRAPH_SETTINGS: [&str; 6] = [
+    "readout",
     "hops",
     "aggregation",
     "edges",

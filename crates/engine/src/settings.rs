@@ -9,7 +9,9 @@ use std::sync::Arc;
 use cvcqa_cvc::{AdaptorKind, Fusion, LossKind};
 use cvcqa_data::Task;
 use cvcqa_data::text::Tagger;
-use cvcqa_models::{Aggregation, Backbone, BertConfig, Branching, Head, HgnnConfig, Tokenizer};
+use cvcqa_models::{
+    Aggregation, Backbone, BertConfig, Branching, Head, HgnnConfig, Readout, Tokenizer,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::decoding::Decoding;
@@ -118,6 +120,8 @@ pub struct Settings {
     pub graph_residual: bool,
     /// The graph layers' first weights.
     pub graph_start: GraphStart,
+    /// What HGNN's markers start from.
+    pub readout: Readout,
 
     /// Passes over the data. With neither this nor `max_steps`, there are 2.
     pub epochs: Option<u64>,
@@ -232,6 +236,7 @@ impl Settings {
             edges: EDGES.into(),
             graph_residual: graph.residual,
             graph_start: GraphStart::Random,
+            readout: Readout::default(),
             epochs: None,
             max_steps: None,
             batch_size: 16,

@@ -84,8 +84,9 @@ impl BertConfig {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         let mut json = serde_json::Value::Object(read_json(path)?);
         if let Some(found) = json.get("model_type") {
-            let cause =
-                format!("model_type is {found}; bert, distilbert and roberta are supported");
+            let cause = format!(
+                "model_type is {found}; bert, distilbert, roberta and xlm-roberta are supported"
+            );
             let family = Family::deserialize(found).map_err(|_| Error::file(path, cause))?;
             family.translate(&mut json);
         }

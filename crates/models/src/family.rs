@@ -57,7 +57,8 @@ pub enum Family {
     Bert,
     /// No segment embeddings, and a ReLU in the pooler.
     DistilBert,
-    /// Positions count from after the padding token's id.
+    /// Positions count from after the padding token's id. XLM-RoBERTa is the same network.
+    #[serde(alias = "xlm-roberta")]
     Roberta,
 }
 

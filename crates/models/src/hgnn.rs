@@ -25,8 +25,21 @@ pub enum Aggregation {
     Pipeline,
 }
 
+/// What a node's marker holds when the graph layers begin.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Readout {
+    /// The mean of the encoder's states for the node's tokens and the marker. A pretrained encoder
+    /// gives every separator nearly the same state, and takes long to unlearn that.
+    #[default]
+    Mean,
+    /// The encoder's state for the marker alone, as in the paper.
+    Marker,
+}
+
 /// The graph layers between an encoder and the scores of nodes. The default is the paper's, with a
-/// residual connection.
+/// residual connection and [`Readout::Mean`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HgnnConfig {
@@ -34,6 +47,8 @@ pub struct HgnnConfig {
     pub hops: usize,
     /// How a hop uses the kinds of edge.
     pub aggregation: Aggregation,
+    /// What the markers start from.
+    pub readout: Readout,
     /// Joins the tokens of each node, and those of the question.
     pub intra: bool,
     /// Joins all the markers, and the separator after the question.
@@ -51,6 +66,7 @@ impl Default for HgnnConfig {
         Self {
             hops: 4,
             aggregation: Aggregation::Fused,
+            readout: Readout::Mean,
             intra: true,
             inter: true,
             global: true,
@@ -151,6 +167,21 @@ impl Hgnn {
         let graphs: Vec<_> = self.graph.stages().into_iter().map(graph).collect();
         let rows = batch.all_tokens.only(&vertices.tokens);
         let mut hidden = lookup(tokens, &vertices.tokens);
+        if self.graph.readout == Readout::Mean {
+            // Over cliques alone, the normalised product gives each vertex the mean of its own.
+            let cliques = graph(Edges {
+                intra: true,
+                inter: false,
+                global: false,
+            });
+            let means = propagate(hidden.clone(), &cliques);
+            let count = vertices.tokens.len() as u32;
+            let mut rows = Vec::from_iter(0..count);
+            for &closer in vertices.markers.iter().chain(&vertices.hubs) {
+                rows[closer as usize] += count;
+            }
+            hidden = lookup(Tensor::cat(vec![hidden, means], 0), &rows);
+        }
         let layers = self.layers.iter().zip(graphs.iter().cycle());
         for (site, ((dense, norm), graph)) in (first_free_site(&self.config)..).zip(layers) {
             let change = activation::gelu(propagate(linear(hidden.clone(), dense.clone()), graph));

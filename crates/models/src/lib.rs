@@ -52,7 +52,7 @@ pub use error::Error;
 pub use export::Export;
 pub use family::Family;
 pub use head::Head;
-pub use hgnn::{Aggregation, HgnnConfig};
+pub use hgnn::{Aggregation, HgnnConfig, Readout};
 pub use hub::Download;
 pub use multi_branch::{Branch, Branching, MultiBranch};
 pub use nodes::{MARKER_KINDS, Piece};

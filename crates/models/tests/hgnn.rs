@@ -3,7 +3,7 @@
 use cvcqa_models::burn::prelude::*;
 use cvcqa_models::{
     Aggregation, Backbone, BertConfig, Branch, Branching, Head, HgnnConfig, MultiBranch,
-    Parameters, Piece, Sequence, TokenBatch,
+    Parameters, Piece, Readout, Sequence, TokenBatch,
 };
 use tempfile::TempDir;
 
@@ -159,5 +159,41 @@ fn layers_that_start_at_the_identity_leave_the_encoder_s_scores() {
     let without = fixture.scores_with(graph(|graph| graph.hops = 0), &weights, &windows);
     for (with, without) in fixture.scores(idle, &windows).iter().zip(without) {
         assert!((with - without).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn without_layers_a_node_is_read_at_its_marker_or_as_the_mean_of_its_tokens() {
+    let fixture = Fixture::new();
+    let windows = fixture.document(&[6, 5]);
+    let (batch, device) = (TokenBatch::new(&windows), Device::flex());
+    let tokens = fixture
+        .backbone
+        .encoder(&device)
+        .unwrap()
+        .hidden_states(&batch);
+    // The rows of each node's tokens; the last is its marker's.
+    let nodes: [&[usize]; 3] = [&[4, 5, 6], &[7, 8, 14, 15], &[16, 17, 18]];
+    for readout in [Readout::Mean, Readout::Marker] {
+        let graph = graph(|graph| (graph.hops, graph.readout) = (0, readout));
+        let weights = fixture.parameters(graph);
+        let head = &weights.get("robust.classifier.weight").unwrap().values;
+        let of_row = |&row: &usize| {
+            (tokens.clone().narrow(0, row, 1).flatten::<1>(0, 1) * head.clone())
+                .sum()
+                .into_scalar::<f32>()
+        };
+        for (rows, score) in nodes.iter().zip(fixture.scores(graph, &windows)) {
+            let read = &rows[if readout == Readout::Mean {
+                0
+            } else {
+                rows.len() - 1
+            }..];
+            let expected = read.iter().map(of_row).sum::<f32>() / read.len() as f32;
+            assert!(
+                (score - expected).abs() < 1e-4,
+                "{readout:?}: {score}, {expected}"
+            );
+        }
     }
 }

@@ -64,6 +64,9 @@ struct Flags {
     /// As for train [default: fused]
     #[arg(long, value_parser = ["fused", "pipeline"])]
     aggregation: Option<String>,
+    /// As for train [default: mean]
+    #[arg(long, value_parser = ["mean", "marker"])]
+    readout: Option<String>,
     /// Keep a backbone as step-N in the folder, and score the held-out pages, every so many steps
     #[arg(long, value_name = "N")]
     keep_every: Option<u64>,

@@ -165,6 +165,9 @@ pub(super) struct Flags {
     /// The graph layers' first weights [default: random]
     #[arg(long, value_parser = ["random", "identity"], help_heading = "Nodes")]
     graph_start: Option<String>,
+    /// What a node's marker starts from: the mean of its tokens, or as in the paper its own state [default: mean]
+    #[arg(long, value_parser = ["mean", "marker"], help_heading = "Nodes")]
+    readout: Option<String>,
 }
 
 impl Flags {

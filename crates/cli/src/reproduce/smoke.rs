@@ -68,7 +68,9 @@ pub(super) fn shrink(settings: &mut Values) {
         let step = pretrain
             .contains_key("step")
             .then(|| ("step".to_owned(), 1.into()));
-        pretrain.retain(|name, _| ["objectives", "hops", "aggregation"].contains(&name.as_str()));
+        pretrain.retain(|name, _| {
+            ["objectives", "hops", "aggregation", "readout"].contains(&name.as_str())
+        });
         let small = [
             ("corpus", json!(CORPUS)),
             ("backbone", json!(BACKBONE)),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use cvcqa_models::{Aggregation, Backbone, BertConfig, Branching, Head, HgnnConfig};
+use cvcqa_models::{Aggregation, Backbone, BertConfig, Branching, Head, HgnnConfig, Readout};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -84,6 +84,8 @@ pub struct PretrainingSettings {
     pub hops: usize,
     /// As [`crate::Settings::aggregation`].
     pub aggregation: Aggregation,
+    /// As [`crate::Settings::readout`].
+    pub readout: Readout,
     /// The tokens of a sequence. A longer page gives several, each with its title.
     pub max_length: usize,
     /// The optimiser's steps. The corpus is read as often as they take.
@@ -121,6 +123,7 @@ impl PretrainingSettings {
             objectives: vec![Mlm, Qs, Ns],
             hops: graph.hops,
             aggregation: graph.aggregation,
+            readout: graph.readout,
             max_length: backbone.map_or(POSITIONS, |backbone| {
                 backbone.config().positions().min(POSITIONS)
             }),
@@ -145,6 +148,7 @@ impl PretrainingSettings {
         let mut branching = Branching::new(config, 0);
         (branching.head, branching.graph) = (Head::Nodes, HgnnConfig::default());
         (branching.graph.hops, branching.graph.aggregation) = (self.hops, self.aggregation);
+        branching.graph.readout = self.readout;
         branching
     }
 
