@@ -38,7 +38,6 @@ fn a_faulty_record_is_named_by_every_command() {
     let commands = [
         "train --backbone bert",
         "eval",
-        "predict",
         "attack --attack adv1 --out x",
         "score --predictions answers.json",
     ];
@@ -55,10 +54,6 @@ fn a_faulty_record_is_named_by_every_command() {
             r#"{{"id":"q7","passage":"","question":"{}","options":["c","d"]}}"#,
             "who ".repeat(600)
         ),
-    );
-    sandbox.assert_refuses(
-        "predict --data long.jsonl",
-        "long.jsonl: example q7: its question and longest option",
     );
     sandbox.assert_refuses("eval --data long.jsonl", "has no example with an answer");
     sandbox.write(

@@ -9,6 +9,7 @@ mod explain;
 mod export;
 #[cfg(feature = "wgpu")]
 mod gpu;
+mod hub;
 #[cfg(unix)]
 mod interruption;
 mod methods;
@@ -17,4 +18,6 @@ mod real;
 mod reproduce;
 mod sandbox;
 mod spans;
+mod stored;
+mod streams;
 mod workflow;

@@ -2,7 +2,9 @@
 
 use std::path::{self, Path, PathBuf};
 
-use cvcqa_data::{Contents, Format, Split, Task};
+use std::sync::{Arc, OnceLock};
+
+use cvcqa_data::{Contents, Format, ReadOptions, Split, Task};
 
 use crate::{Entry, Error, sample::Sample};
 
@@ -15,15 +17,15 @@ pub struct Dataset {
     origin: Origin,
     /// What the examples are turned into, where that is not left to the files.
     task: Option<Task>,
+    options: ReadOptions,
+    /// What a pipe held, since it cannot be read again.
+    piped: Arc<OnceLock<Contents>>,
 }
 
 #[derive(Debug, Clone)]
 enum Origin {
     Generated(Sample),
-    Files {
-        files: Vec<SplitFile>,
-        format: Option<Format>,
-    },
+    Files(Vec<SplitFile>),
 }
 
 impl Dataset {
@@ -70,6 +72,24 @@ impl Dataset {
         self
     }
 
+    /// The same set, with its files read in this way.
+    #[must_use]
+    pub fn with_options(mut self, mut options: ReadOptions) -> Self {
+        options.format = options.format.or(self.options.format);
+        self.options = options;
+        self
+    }
+
+    /// How its files are read.
+    pub fn options(&self) -> &ReadOptions {
+        &self.options
+    }
+
+    /// Its path, if it is a single file or a pipe.
+    pub fn file(&self) -> Option<&Path> {
+        Some(Path::new(&self.spec)).filter(|path| self.entry.is_none() && !path.is_dir())
+    }
+
     /// Reads one split.
     pub fn read(&self, split: Split) -> Result<Contents, Error> {
         if !self.has(split) {
@@ -88,7 +108,7 @@ impl Dataset {
     }
 
     pub(crate) fn generated(entry: &'static Entry, sample: Sample) -> Self {
-        Self::named(entry, Origin::Generated(sample))
+        Self::named(entry, Origin::Generated(sample), None)
     }
 
     pub(crate) fn published(
@@ -96,14 +116,17 @@ impl Dataset {
         files: Vec<SplitFile>,
         format: Option<Format>,
     ) -> Self {
-        Self::named(entry, Origin::Files { files, format })
+        Self::named(entry, Origin::Files(files), format)
     }
 
     pub(crate) fn at_path(spec: &str, format: Option<Format>) -> Result<Self, Error> {
         // A path that cannot be inspected is opened all the same, so that reading it says why.
         let path = path::absolute(spec)
             .ok()
-            .filter(|path| path.try_exists().unwrap_or(true))
+            .filter(|path| path.try_exists().unwrap_or(true));
+        let path = (spec == "-")
+            .then(|| spec.into())
+            .or(path)
             .ok_or_else(|| Error::NotFound {
                 spec: spec.to_owned(),
             })?;
@@ -117,25 +140,29 @@ impl Dataset {
             name: spec.to_owned(),
             spec: absolute,
             entry: None,
-            origin: Origin::Files { files, format },
+            origin: Origin::Files(files),
             task: None,
+            options: in_format(format),
+            piped: Arc::default(),
         })
     }
 
-    fn named(entry: &'static Entry, origin: Origin) -> Self {
+    fn named(entry: &'static Entry, origin: Origin, format: Option<Format>) -> Self {
         Self {
             name: entry.name().to_owned(),
             spec: entry.name().to_owned(),
             entry: Some(entry),
             origin,
             task: Some(entry.task()),
+            options: in_format(format),
+            piped: Arc::default(),
         }
     }
 
     fn has(&self, split: Split) -> bool {
         match &self.origin {
             Origin::Generated(_) => true,
-            Origin::Files { files, .. } => files.iter().any(|file| file.split == Some(split)),
+            Origin::Files(files) => files.iter().any(|file| file.split == Some(split)),
         }
     }
 
@@ -149,16 +176,23 @@ impl Dataset {
     }
 
     fn read_as_stored(&self, split: Option<Split>) -> Result<Contents, Error> {
-        let (files, format) = match &self.origin {
+        let files = match &self.origin {
             Origin::Generated(sample) => return Ok(sample.built_in(split)),
-            Origin::Files { files, format } => (files, *format),
+            Origin::Files(files) => files,
         };
         let paths: Vec<_> = files
             .iter()
             .filter(|file| split.is_none() || file.split == split)
             .map(|file| file.path.clone())
             .collect();
-        let contents = cvcqa_data::read_merged(&paths, format)?;
+        let contents = self
+            .piped
+            .get()
+            .cloned()
+            .map_or_else(|| self.options.read(&paths), Ok)?;
+        if self.file().is_some_and(|file| !file.is_file()) {
+            self.piped.get_or_init(|| contents.clone());
+        }
         if contents.examples.is_empty() && contents.problems.is_empty() {
             let path = paths
                 .into_iter()
@@ -168,6 +202,12 @@ impl Dataset {
         }
         Ok(contents)
     }
+}
+
+fn in_format(format: Option<Format>) -> ReadOptions {
+    let mut options = ReadOptions::default();
+    options.format = format;
+    options
 }
 
 /// A data file, and the split that its path names.

@@ -1,10 +1,11 @@
-//! `cargo xtask X …` builds `cvcqa` in release and runs `cvcqa X …`. `ci`, `bench` and `tagger`
-//! are chores.
+//! `cargo xtask X …` builds `cvcqa` in release and runs `cvcqa X …`. `ci`, `bench`,
+//! `package` and `tagger` are chores.
 
 mod bench;
 mod cargo;
 mod ci;
 mod hand_over;
+mod package;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -18,6 +19,8 @@ enum Chore {
     Ci(ci::Args),
     /// Time cvcqa beside PyTorch and ONNX Runtime
     Bench(bench::Args),
+    /// Check that the last commit installs, and that its packaged crates work outside the checkout
+    Package(package::Args),
     /// Train the built-in tagger again, on ud-ewt in CVCQA_DATA_DIR
     Tagger,
 }
@@ -29,14 +32,15 @@ const TRAIN_TAGGER: &str = "run --package cvcqa-data --example train_tagger -- \
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.first().and_then(|first| first.to_str()) {
-        Some("ci" | "bench" | "tagger") => match Chore::parse() {
+        Some("ci" | "bench" | "package" | "tagger") => match Chore::parse() {
             Chore::Ci(args) => ci::run(&args),
             Chore::Bench(args) => bench::run(&args),
+            Chore::Package(args) => package::run(&args),
             Chore::Tagger => cargo::run(&mut cargo::cargo(TRAIN_TAGGER)),
         },
         None | Some("help" | "--help" | "-h") => {
             eprintln!(
-                "`cargo xtask` runs cvcqa's commands, and has three chores of its own: ci, bench and tagger.\n"
+                "`cargo xtask` runs cvcqa's commands, and has four chores of its own: ci, bench, package and tagger.\n"
             );
             hand_over::run(&arguments)
         }

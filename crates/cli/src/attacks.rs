@@ -8,7 +8,7 @@ use cvcqa_data::{Example, Task};
 use cvcqa_datasets::{Entry, Store};
 use cvcqa_engine::Evaluation;
 
-use crate::flags::Reading;
+use crate::reading::Reading;
 use crate::source::{Part, Source};
 use crate::{note, progress};
 

@@ -6,8 +6,10 @@ use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use cvcqa_data::{Format, Split, Task};
-use cvcqa_engine::{Compute, Precision, Settings};
+use cvcqa_data::Split;
+use cvcqa_engine::{Compute, Precision};
+
+use crate::reading::Reading;
 
 /// Where to compute.
 #[derive(clap::Args)]
@@ -87,29 +89,8 @@ impl Hardware {
     }
 }
 
-/// How to read a data set.
-#[derive(clap::Args, Clone, Copy, Default)]
-pub(crate) struct Reading {
-    /// The data's format: jsonl, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
-    #[arg(long)]
-    pub(crate) format: Option<Format>,
-    /// The data's task: choice, span, pair, or select, which also takes the sentences of a span set [default: detected]
-    #[arg(long)]
-    pub(crate) task: Option<Task>,
-}
-
-impl Reading {
-    /// What is not given here is read as a run read it.
-    pub(crate) fn or_that_of(mut self, run: &Settings) -> Result<Self> {
-        self.format = self
-            .format
-            .or(run.format.as_deref().map(str::parse).transpose()?);
-        Ok(self)
-    }
-}
-
 /// Which examples of a data set to take.
-#[derive(clap::Args, Clone, Copy, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub(crate) struct Selection {
     /// train, valid, dev or test [default: test, else dev, or the whole of data that has no splits]
     #[arg(long)]

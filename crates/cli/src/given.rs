@@ -82,6 +82,7 @@ pub(crate) fn normalised(table: Map<String, Value>) -> Result<Map<String, Value>
             ("shortcuts" | "edges" | "objectives", Value::String(list)) => {
                 list.split(',').collect()
             }
+            ("map", Value::String(one)) => vec![one].into(),
             (_, Value::Null) => bail!("{name} is not a finite number"),
             (_, value) => value,
         };

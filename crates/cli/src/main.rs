@@ -1,9 +1,11 @@
 //! The `cvcqa` command.
 
 mod answer_lines;
+mod answering;
 mod attacks;
 mod audited;
 mod commands;
+mod examples;
 mod explained;
 mod flags;
 mod given;
@@ -12,6 +14,7 @@ mod models;
 mod pages;
 mod progress;
 mod question;
+mod reading;
 mod reproduce;
 mod runs;
 mod source;
@@ -23,7 +26,7 @@ mod trial;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::{
     attack, audit, compare, data, eval, explain, export, predict, pretrain, score, segment, train,
@@ -70,10 +73,30 @@ enum Command {
     /// List, download and check data sets, and divide questions
     #[command(subcommand)]
     Data(data::Command),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+fn command() -> clap::Command {
+    examples::added_to(Cli::command(), "")
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    // The Parquet library panics on some damaged files, which the reader turns into errors.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic
+            .location()
+            .is_some_and(|place| place.file().contains("parquet-"))
+        {
+            report(panic);
+        }
+    }));
+    let cli = Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+    let outcome = match cli.command {
         Command::Train(args) => train::run(*args),
         Command::Pretrain(args) => pretrain::run(*args),
         Command::Eval(args) => eval::run(args),
@@ -87,6 +110,7 @@ fn main() -> ExitCode {
         Command::Reproduce(args) => commands::reproduce::run(args),
         Command::Segment(args) => segment::run(args),
         Command::Data(command) => data::run(command),
+        Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
         // Whoever read our output, such as `head`, has all that they wanted.
@@ -99,6 +123,13 @@ fn main() -> ExitCode {
         note(format_args!("error: {error:#}"));
         ExitCode::from(2)
     })
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), "cvcqa", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Writes a result to standard output.

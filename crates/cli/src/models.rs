@@ -8,7 +8,8 @@ use cvcqa_data::{Example, SpanExample, Task};
 use cvcqa_engine::cvcqa_models::Backbone;
 use cvcqa_engine::{Answering, Compute, Inference, Model, Rule, RunFolder};
 
-use crate::flags::{Reading, finite};
+use crate::flags::finite;
+use crate::reading::Reading;
 use crate::{note, progress, runs};
 
 /// Which model answers, and how.
@@ -81,18 +82,24 @@ impl Flags {
         answering
     }
 
-    /// Gold answers never decide how a model answers, so this only warns.
-    pub(crate) fn warn_if_it_cannot_abstain(&self, model: &Model, examples: &[Example]) {
+    /// Gold answers never decide how a model answers, so this only warns, and says whether it did.
+    pub(crate) fn warn_if_it_cannot_abstain<'a>(
+        &self,
+        model: &Model,
+        examples: impl IntoIterator<Item = &'a Example>,
+    ) -> bool {
         let has_unanswerable = examples
-            .iter()
+            .into_iter()
             .flat_map(Example::as_span)
             .any(SpanExample::is_unanswerable);
-        if has_unanswerable && !model.abstains() && self.no_answer.is_none() {
+        let warns = has_unanswerable && !model.abstains() && self.no_answer.is_none();
+        if warns {
             note(
                 "warning: some questions have no answer, but the model will give one to each; \
                   if it was trained to abstain, add --no-answer",
             );
         }
+        warns
     }
 }
 
@@ -123,9 +130,14 @@ pub(crate) fn open(name: &Path, labels: Option<&[String]>, compute: &Compute) ->
     let is_owner = |owner: &Path| {
         owner.iter().count() == 1 && owner.file_name().is_some() && !holds_runs(owner)
     };
+    let without_revision = Path::new(
+        name.to_str()
+            .and_then(|name| name.split('@').next())
+            .unwrap_or_default(),
+    );
     let is_backbone = match name.exists() {
         true => name.join("config.json").exists(),
-        false => name.parent().is_some_and(is_owner),
+        false => without_revision.parent().is_some_and(is_owner),
     };
     if is_backbone && !RunFolder::exists(name) {
         let name = name.to_string_lossy();

@@ -1,5 +1,6 @@
 //! Progress on standard error: bars in a terminal, and a line now and then in a log.
 
+use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use cvcqa_datasets::FetchEvent;
@@ -20,6 +21,14 @@ fn bar(label: impl Into<String>, length: u64, template: &str) -> ProgressBar {
         .with_style(style)
         .with_prefix(label.into())
         .with_finish(ProgressFinish::AndClear)
+}
+
+/// Counts things of an unknown number, unless they are being written to the terminal themselves.
+pub(crate) fn counter(label: &str) -> ProgressBar {
+    match std::io::stdout().is_terminal() {
+        true => ProgressBar::hidden(),
+        false => bar(label, 0, "{prefix} {human_pos} in {elapsed}"),
+    }
 }
 
 /// Shows the downloads of a data set.
@@ -146,6 +155,9 @@ impl Observer for Progress {
             )),
             Event::Preparing { model, .. } => note(format_args!("Training the {model} first.")),
             Event::Skipped { problem, .. } => note(format_args!("warning: skipped {problem}")),
+            Event::FellBack { cause, .. } => note(format_args!(
+                "warning: {cause}; going on from the checkpoint before it"
+            )),
             Event::Started { step, steps, .. } => {
                 (self.steps, self.loss, self.taken) = (steps, None, Default::default());
                 interrupt::set_stepping(step < steps);
@@ -188,7 +200,7 @@ impl Observer for Progress {
     }
 }
 
-fn report_fit(set: &str, fit: Fit) {
+pub(crate) fn report_fit(set: &str, fit: Fit) {
     let Fit {
         examples,
         max_length,

@@ -1,13 +1,15 @@
 //! From a data set's name and flags to examples, with whatever the user should know about them.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 
-use anyhow::{Result, bail};
-use cvcqa_data::{Contents, Example, Split, Task, hold_out, sample};
+use anyhow::{Result, anyhow, bail};
+use cvcqa_data::{Contents, Example, Problem, Severity, Split, Task, hold_out, sample};
 use cvcqa_datasets::{Dataset, Store};
 use cvcqa_engine::TrainingData;
 
-use crate::flags::{Reading, Selection, SplitName};
+use crate::flags::{Selection, SplitName};
+use crate::reading::Reading;
 use crate::{note, progress};
 
 /// The share of the training data that stands in for a missing split.
@@ -34,7 +36,13 @@ impl Part {
 pub(crate) struct Source {
     pub(crate) dataset: Dataset,
     pub(crate) limit: Option<usize>,
-    quiet: bool,
+    reading: Reading,
+    /// Whether a faulty record is left out, or else stops the command.
+    pub(crate) skips_invalid: bool,
+    /// The faults that were left out, each once however often its file was read.
+    pub(crate) skipped: RefCell<Vec<Problem>>,
+    /// What has been remarked, so that it is not said again; `None` to say nothing.
+    said: Option<RefCell<HashSet<String>>>,
 }
 
 impl Source {
@@ -43,12 +51,19 @@ impl Source {
         if limit == Some(0) {
             bail!("limit is 0, but must be at least 1");
         }
+        let options = reading.options()?;
         let dataset =
             Store::from_env().open(spec, reading.format, &mut progress::data_downloads())?;
         Ok(Self {
-            dataset: reading.task.into_iter().fold(dataset, Dataset::with_task),
+            dataset: reading
+                .task
+                .into_iter()
+                .fold(dataset.with_options(options), Dataset::with_task),
             limit,
-            quiet: false,
+            skips_invalid: reading.layout.skips_invalid(),
+            reading,
+            skipped: RefCell::default(),
+            said: Some(RefCell::default()),
         })
     }
 
@@ -106,7 +121,11 @@ impl Source {
         if task == Task::Select {
             flags.extend(["--task", "select"]);
         }
-        flags.into_iter().map(String::from).collect()
+        flags
+            .into_iter()
+            .map(String::from)
+            .chain(self.reading.words())
+            .collect()
     }
 
     /// The kind of its questions.
@@ -202,7 +221,10 @@ impl Source {
         let source = Self {
             dataset: self.dataset.clone(),
             limit,
-            quiet: true,
+            reading: self.reading.clone(),
+            skips_invalid: self.skips_invalid,
+            skipped: RefCell::default(),
+            said: None,
         };
         Ok(TrainingData::new(
             source.part(Split::Train)?.examples,
@@ -211,7 +233,11 @@ impl Source {
     }
 
     fn remark(&self, text: impl std::fmt::Display) {
-        if !self.quiet {
+        if self
+            .said
+            .as_ref()
+            .is_some_and(|said| said.borrow_mut().insert(text.to_string()))
+        {
             note(text);
         }
     }
@@ -224,19 +250,37 @@ impl Source {
         Ok(examples)
     }
 
-    fn usable(&self, contents: Contents) -> Result<Vec<Example>> {
+    fn usable(&self, mut contents: Contents) -> Result<Vec<Example>> {
+        let spec = self.dataset.name();
+        let is_fault =
+            |problem: &mut Problem| self.skips_invalid && problem.severity == Severity::Error;
+        let faults: Vec<_> = contents.problems.extract_if(.., is_fault).collect();
         let Contents {
-            examples, problems, ..
-        } = contents.into_valid()?;
-        problems
-            .iter()
-            .take(WARNINGS_SHOWN)
-            .for_each(|problem| self.remark(format_args!("warning: {problem}")));
-        if problems.len() > WARNINGS_SHOWN {
-            let (more, spec) = (problems.len() - WARNINGS_SHOWN, self.dataset.spec());
+            examples,
+            problems,
+            files,
+            ..
+        } = contents.into_valid().map_err(|error| {
+            anyhow!(
+                "{error}\n`data check {spec}` lists every fault, and --skip-invalid leaves them out"
+            )
+        })?;
+        for (kind, all) in [("", &problems), ("skipped ", &faults)] {
+            all.iter()
+                .take(WARNINGS_SHOWN)
+                .for_each(|problem| self.remark(format_args!("warning: {kind}{problem}")));
+        }
+        if let more @ 1.. = problems.len().saturating_sub(WARNINGS_SHOWN) {
             self.remark(format_args!(
                 "warning: and {more} more, which `data check {spec}` lists"
             ));
+        }
+        if !faults.is_empty() {
+            let (count, all) = (faults.len(), faults.len() + examples.len());
+            self.remark(format_args!("warning: skipped {count} of {all} records as faulty; `data check {spec}` lists them"));
+            let mut skipped = self.skipped.borrow_mut();
+            skipped.retain(|earlier| !files.contains(&earlier.file));
+            skipped.extend(faults);
         }
         Ok(examples)
     }

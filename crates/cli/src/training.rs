@@ -9,8 +9,8 @@ use cvcqa_engine::{
     TrainingData, View,
 };
 
-use crate::flags::Reading;
 use crate::given::Given;
+use crate::reading::Reading;
 use crate::source::{Part, Source};
 use crate::{attacks, note, progress};
 
@@ -35,8 +35,15 @@ pub(crate) fn sample_for(task: Task) -> &'static str {
 }
 
 fn open_source(settings: &Settings, task: Option<Task>) -> Result<Source> {
-    let format = settings.format.as_deref().map(str::parse).transpose()?;
-    Source::open(&settings.data, Reading { format, task }, settings.limit)
+    let reading = Reading {
+        task,
+        ..Reading::default()
+    };
+    Source::open(
+        &settings.data,
+        reading.or_that_of(settings)?,
+        settings.limit,
+    )
 }
 
 /// A run's own settings under those that were given, and its data.
@@ -130,6 +137,11 @@ pub(crate) fn data(source: &Source, settings: &Settings, is_new: bool) -> Result
             ));
         }
     }
+    ensure!(
+        train.examples.iter().any(|example| example.is_labelled()),
+        "{}: the train set has no example with an answer; if a column holds them, --map answer=COLUMN names it",
+        source.dataset.name()
+    );
     let mut data = TrainingData::new(train.examples, valid.examples);
     if settings.tagger == TaggerKind::Nlprule && is_new {
         data = data.with_tagger_data(Store::from_env().nlprule(&mut progress::data_downloads())?);

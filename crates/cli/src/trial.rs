@@ -47,7 +47,7 @@ impl Flags {
             Some(data) => Source::select(data, selection)?,
             None => {
                 ensure!(
-                    !settings.data.is_empty(),
+                    !["", "-"].contains(&&*settings.data),
                     "the model does not name its data: give --data"
                 );
                 let limit = selection.limit.map(NonZeroUsize::get).or(settings.limit);

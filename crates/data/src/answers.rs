@@ -112,6 +112,8 @@ fn entries(record: &Value) -> Result<Vec<(String, Answer)>, String> {
                 answer => (id, answer),
             }])
         }
+        // What `predict` writes for a record that it could not answer.
+        (Some(_), None) if fields.contains_key("error") => Ok(Vec::new()),
         (Some(_), None) => Err("it has neither \"index\" nor \"answer\" nor \"selected\"".into()),
         (None, Some(_)) => Err("it has no \"id\"".into()),
         (None, None) => fields

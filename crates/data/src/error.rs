@@ -19,12 +19,22 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
-    /// A file starts with the byte-order mark of another encoding.
-    #[error("{} is UTF-16, not UTF-8; save it as UTF-8", path.display())]
-    NotUtf8 {
+    /// A file is a spreadsheet's own, or another ZIP file.
+    #[error("{} is a workbook or a ZIP file; save it as CSV, or unpack it", path.display())]
+    Workbook {
         /// The file.
         path: PathBuf,
     },
+
+    /// No row of a table has names that are known.
+    #[error("{}: no header names its columns as cvcqa does; if they are {columns}, say which is which, as in --map question=COLUMN,passage=COLUMN", path.display())]
+    UnknownColumns {
+        /// The file.
+        path: PathBuf,
+        /// The cells of the row that looks most like a header.
+        columns: String,
+    },
+
     /// Neither the name nor the content of a file shows its format.
     #[error("cannot tell the format of {}; the formats are {FORMAT_NAMES}", path.display())]
     UnknownFormat {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-pub(crate) const FORMAT_NAMES: &str = "jsonl, mctest, dream, race, squad, multirc, wikiqa, nli";
+pub(crate) const FORMAT_NAMES: &str =
+    "jsonl, json, csv, tsv, parquet, mctest, dream, race, squad, multirc, wikiqa, nli";
 
 /// How a file lays out its examples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -16,6 +17,13 @@ pub enum Format {
     /// One JSON object a line: our own, and ComQA's.
     #[serde(rename = "jsonl")]
     JsonLines,
+    /// One JSON array of such objects.
+    Json,
+    /// A header and then a record in each row, with commas, semicolons, tabs or bars.
+    #[serde(alias = "tsv")]
+    Csv,
+    /// A record in each row.
+    Parquet,
     /// A `.tsv` file of stories, with the answers in an `.ans` file beside it.
     Mctest,
     /// One JSON array of dialogues.
@@ -36,6 +44,9 @@ impl fmt::Display for Format {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::JsonLines => "jsonl",
+            Self::Json => "json",
+            Self::Csv => "csv",
+            Self::Parquet => "parquet",
             Self::Mctest => "mctest",
             Self::Dream => "dream",
             Self::Race => "race",
@@ -53,6 +64,9 @@ impl FromStr for Format {
     fn from_str(name: &str) -> Result<Self, Error> {
         match name.to_ascii_lowercase().as_str() {
             "jsonl" | "comqa" => Ok(Self::JsonLines),
+            "json" => Ok(Self::Json),
+            "csv" | "tsv" => Ok(Self::Csv),
+            "parquet" => Ok(Self::Parquet),
             "mctest" => Ok(Self::Mctest),
             "dream" => Ok(Self::Dream),
             "race" => Ok(Self::Race),

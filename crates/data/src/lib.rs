@@ -38,7 +38,7 @@ pub use example::{ChoiceExample, Example, join_question_and_option};
 pub use format::Format;
 pub use page::{Page, Place};
 pub use pair::{Label, PairExample};
-pub use read::{data_files, read, read_merged};
+pub use read::{AnswerForm, ReadOptions, Streamed, data_files, read};
 pub use select::{Document, Node, NodeKind, SelectExample};
 pub use span::{GoldSpan, SpanExample};
 pub use split::Split;

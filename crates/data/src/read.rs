@@ -1,18 +1,25 @@
 //! Files to examples: find the files, detect each format, parse, check, merge.
 
+mod bytes;
+mod cells;
 mod collector;
+mod columns;
 mod detect;
 mod dream;
 mod folder;
+mod gold_option;
 mod gold_spans;
 mod input;
 pub(crate) mod json_lines;
 mod mctest;
 mod multirc;
 mod nodes;
+mod options;
 pub(crate) mod pairs;
 mod race;
+mod rows;
 mod squad;
+mod stream;
 mod values;
 mod wikiqa;
 
@@ -25,8 +32,11 @@ use crate::{Contents, Error, Example, Format, Task};
 use collector::Collector;
 pub use folder::data_files;
 pub(crate) use gold_spans::UNPLACED;
+use input::Input;
+pub use options::{AnswerForm, ReadOptions};
+pub use stream::Streamed;
 
-/// Reads a file, or all the [`data_files`] of a folder as one split.
+/// Reads a file, `-` for standard input, or all the [`data_files`] of a folder as one split.
 ///
 /// Without a `format`, that of each file is detected. A faulty record does not stop the read: it is
 /// left out and listed in [`Contents::problems`].
@@ -36,7 +46,7 @@ pub fn read(path: &Path, format: Option<Format>) -> Result<Contents, Error> {
     } else {
         vec![path.to_owned()]
     };
-    let contents = read_merged(&files, format)?;
+    let contents = ReadOptions::of(format).read(&files)?;
     if contents.examples.is_empty() && contents.problems.is_empty() {
         return Err(Error::NoExamples {
             path: path.to_owned(),
@@ -45,53 +55,84 @@ pub fn read(path: &Path, format: Option<Format>) -> Result<Contents, Error> {
     Ok(contents)
 }
 
-/// Reads several files as one set, in the order given.
-///
-/// If a file uses ids of an earlier one, all its ids get its name in front, with a warning.
-pub fn read_merged(files: &[PathBuf], format: Option<Format>) -> Result<Contents, Error> {
-    let mut merged = Contents::new(Task::Choice, Vec::new());
-    let mut taken_ids = HashSet::new();
-    let shared_folder = shared_folder(files);
-    for file in files {
-        let name = portable_name(file.strip_prefix(shared_folder).unwrap_or(file));
-        let mut collector = Collector::new(file, merged.examples.first().map(Example::task));
-        let id_prefix = match files.len() {
-            1 => String::new(),
-            _ => format!("{name}:"),
-        };
-        read_file(file, format, &id_prefix, &mut collector)?;
-        collector.avoid_ids(&taken_ids, &name);
-        taken_ids.extend(
-            collector
-                .examples
-                .iter()
-                .map(|example| example.id().to_owned()),
-        );
-        merged.task = collector.task.unwrap_or(merged.task);
-        merged.examples.append(&mut collector.examples);
-        merged.problems.append(&mut collector.problems);
-        merged.files.append(&mut collector.files);
+impl ReadOptions {
+    /// Reads several files as one set, in the order given.
+    ///
+    /// If a file uses ids of an earlier one, all its ids get its name in front, with a warning.
+    pub fn read(&self, files: &[PathBuf]) -> Result<Contents, Error> {
+        let mut merged = Contents::new(Task::Choice, Vec::new());
+        let mut taken_ids = HashSet::new();
+        let shared_folder = shared_folder(files);
+        for file in files {
+            let name = portable_name(file.strip_prefix(shared_folder).unwrap_or(file));
+            let mut collector = Collector::new(file, merged.examples.first().map(Example::task));
+            let id_prefix = match files.len() {
+                1 => String::new(),
+                _ => format!("{name}:"),
+            };
+            if let Some((input, format)) = open(file, self, &mut collector)? {
+                read_input(input, format, self, &id_prefix, &mut collector)?;
+            }
+            collector.avoid_ids(&taken_ids, &name);
+            taken_ids.extend(
+                collector
+                    .examples
+                    .iter()
+                    .map(|example| example.id().to_owned()),
+            );
+            merged.task = collector.task.unwrap_or(merged.task);
+            merged.examples.append(&mut collector.examples);
+            merged.problems.append(&mut collector.problems);
+            merged.files.append(&mut collector.files);
+        }
+        Ok(merged)
     }
-    Ok(merged)
 }
 
-fn read_file(
+/// `None` if the file is blank.
+fn open(
     file: &Path,
-    format: Option<Format>,
+    options: &ReadOptions,
+    collector: &mut Collector,
+) -> Result<Option<(Input, Format)>, Error> {
+    let input = input::open(file, options.encoding)?;
+    if input.is_blank() {
+        return Ok(None);
+    }
+    if input.head().starts_with(b"PK\x03\x04") {
+        return Err(Error::Workbook {
+            path: file.to_owned(),
+        });
+    }
+    if let Some(encoding) = input.guessed {
+        collector.warn_of_file(format!(
+            "it is not UTF-8, and is read as {}; --encoding names another character set",
+            encoding.name()
+        ));
+    }
+    let format = options
+        .format
+        .or_else(|| detect::format(file, input.head(), options));
+    let format = format.ok_or_else(|| Error::UnknownFormat {
+        path: file.to_owned(),
+    })?;
+    Ok(Some((input, format)))
+}
+
+fn read_input(
+    input: Input,
+    format: Format,
+    options: &ReadOptions,
     id_prefix: &str,
     collector: &mut Collector,
 ) -> Result<(), Error> {
-    let input = input::open(file)?;
-    if input.is_blank() {
-        return Ok(());
-    }
-    let format = format
-        .or_else(|| detect::format(file, input.head()))
-        .ok_or_else(|| Error::UnknownFormat {
-            path: file.to_owned(),
-        })?;
     match format {
-        Format::JsonLines => json_lines::read(input, id_prefix, collector),
+        Format::JsonLines | Format::Json | Format::Csv | Format::Parquet => rows::read(
+            rows::open(input, format, options)?,
+            options,
+            id_prefix,
+            collector,
+        ),
         Format::Mctest => mctest::read(input, collector),
         Format::Dream => dream::read(input, collector),
         Format::Race => race::read(input, collector),

@@ -75,7 +75,7 @@ fn every_fault_is_listed_with_its_line_and_the_rest_is_kept() {
         (line(json!({"answer": 2})), "the answer 2 is out of range"),
         (line(json!({"answer": 0.5})), "not 0.5"),
         (line(json!({"answer": -2})), "not -2"),
-        (line(json!({"answer": "B"})), "not \"B\""),
+        (line(json!({"answer": "C"})), "the answer \"C\" is not"),
         (line(json!({"options": ["Ivo"]})), "at least 2 options"),
         (line(json!({"options": "Ivo"})), "`options` must be a list"),
         (
@@ -138,17 +138,15 @@ fn duplicate_options_only_warn() {
 }
 
 #[test]
-fn other_encodings_are_named() {
-    let contents = try_read(b"{\"passage\":\"caf\xe9\"}").unwrap();
+fn a_stray_byte_in_utf8_is_a_fault_of_its_record() {
+    let sound = line(json!({"passage": "Zoë’s café"}));
+    let contents = try_read([b"{\"passage\":\"caf\xe9\"}\n", sound.as_bytes()].concat()).unwrap();
     assert!(
         contents.problems[0]
             .cause
             .starts_with("byte 16 is not UTF-8")
     );
-    assert!(matches!(
-        try_read(b"\xff\xfe{\0"),
-        Err(Error::NotUtf8 { .. })
-    ));
+    assert_eq!(contents.examples[0].passage(), "Zoë’s café");
 }
 
 #[test]

@@ -207,9 +207,9 @@ fn a_given_format_overrides_detection() {
 
 #[test]
 fn paths_without_readable_data_are_errors() {
-    let folder = folder_of(&[("a.csv", "a,b\n1,2\n")]);
+    let folder = folder_of(&[("a.dat", "a,b\n1,2\n")]);
     assert!(matches!(
-        read(&folder.path().join("a.csv"), None),
+        read(&folder.path().join("a.dat"), None),
         Err(Error::UnknownFormat { .. })
     ));
     assert!(matches!(

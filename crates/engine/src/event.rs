@@ -66,6 +66,12 @@ pub enum Event<'a> {
         /// `bias model` or `teacher`.
         model: &'static str,
     },
+    /// The latest state could not be read, so training goes on from the one before it.
+    #[non_exhaustive]
+    FellBack {
+        /// The file, and what is wrong with it.
+        cause: &'a str,
+    },
     /// Training steps are about to be taken.
     #[non_exhaustive]
     Started {

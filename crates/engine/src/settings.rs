@@ -64,10 +64,21 @@ pub enum GraphStart {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The data's name or path. The engine only records it, as it does the next five.
+    /// The data's name or path. The engine only records it, as it does all down to the attacks' seed.
     pub data: String,
     /// The data's format, if it was not detected.
     pub format: Option<String>,
+    /// Its columns, as [`cvcqa_data::ReadOptions::map`] takes them.
+    pub map: Option<Vec<String>>,
+    /// How it names the right option, if that was not detected.
+    pub answers: Option<String>,
+    /// What its numbered labels stand for, with commas.
+    pub label_names: Option<String>,
+    /// Its character set, if that was not detected.
+    pub encoding: Option<String>,
+    /// Whether its faulty records were left out.
+    #[serde(default)]
+    pub skip_invalid: bool,
     /// The most examples taken from each split.
     pub limit: Option<usize>,
     /// The attacks that the run is evaluated under: `all`, `none` or a list.
@@ -207,6 +218,11 @@ impl Settings {
         Self {
             data: String::new(),
             format: None,
+            map: None,
+            answers: None,
+            label_names: None,
+            encoding: None,
+            skip_invalid: false,
             limit: None,
             attacks: "all".into(),
             attack_seed: cvcqa_attacks::DEFAULT_SEED,

@@ -37,7 +37,8 @@ pub struct Backbone {
 }
 
 impl Backbone {
-    /// Opens a folder, or else a hub model, which is downloaded unless the cache has it.
+    /// Opens a folder, or else a hub model, perhaps as `name@revision`. The hub's cache and
+    /// variables are those of its Python client.
     ///
     /// It needs `config.json`, `model.safetensors`, and `tokenizer.json` or a bare vocabulary.
     pub fn open(name: &str, on_download: impl FnMut(Download)) -> Result<Self, Error> {

@@ -75,7 +75,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         sheet.map(resolved) != args.out.as_ref().map(resolved),
         "the sheet and --out are the same file"
     );
-    let (source, part) = Source::select(&args.data, args.selection)?;
+    let (source, part) = Source::select(&args.data, args.selection.clone())?;
     let attacked = attack(&args, &part.examples)?;
     if let Some(out) = &args.out {
         let mut lines = attacked.examples.iter().map(Example::to_json_line);

@@ -74,12 +74,17 @@ fn audit_model(args: &Args, model: Model) -> Result<()> {
         .context("the model has no name")?
         .display()
         .to_string();
+    let set = if part.name == "all" {
+        "the data".into()
+    } else {
+        format!("its {} set", part.name)
+    };
     let sample = match part.whole > part.examples.len() {
         true => format!(
-            "a sample of {} of the {} examples of its {} set; --limit or --all takes more",
-            audit.n, part.whole, part.name
+            "a sample of {} of the {} examples of {set}; --limit or --all takes more",
+            audit.n, part.whole
         ),
-        false => format!("the {} examples of its {} set", audit.n, part.name),
+        false => format!("the {} examples of {set}", audit.n),
     };
     let report = Report {
         title: format!("Audit of {name} on {}", source.title()),
@@ -113,7 +118,7 @@ fn audit_model(args: &Args, model: Model) -> Result<()> {
 }
 
 fn audit_data(args: &Args, data: &str) -> Result<()> {
-    let selection = args.trial.selection;
+    let selection = args.trial.selection.clone();
     let source = Source::open(data, selection.reading, selection.limit.map(usize::from))?;
     let parts = match selection.split {
         Some(split) => vec![source.named(Some(split))?],

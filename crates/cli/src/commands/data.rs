@@ -8,7 +8,7 @@ use cvcqa_datasets::{Entry, Store, catalogue, find};
 use serde_json::{Map, Value, json};
 
 use super::partition;
-use crate::flags::Reading;
+use crate::reading::Reading;
 use crate::source::{Source, partial};
 use crate::{print, progress, tables};
 

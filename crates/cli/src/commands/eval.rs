@@ -70,6 +70,8 @@ pub(crate) struct Titled {
     title: String,
     data: String,
     generated: bool,
+    /// The faulty records that were left out of the files that were read.
+    skipped: usize,
     #[serde(flatten)]
     report: Report,
 }
@@ -104,6 +106,7 @@ impl Titled {
             title: source.title() + drafts + &remark,
             data,
             generated,
+            skipped: source.skipped.borrow().len(),
             report,
         }
     }

@@ -1,19 +1,21 @@
 //! `predict`
 
-use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use cvcqa_data::Example;
+use cvcqa_engine::Model;
 
+use crate::answering::{self, Answerer, Chunks};
 use crate::flags::{Hardware, Selection};
 use crate::progress::Progress;
 use crate::source::Source;
-use crate::{answer_lines, models, question};
+use crate::{answer_lines, models, print, question};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A catalogue name, a file or a folder
+    /// A catalogue name, a file, a folder, or - for standard input
     #[arg(long, required_unless_present_any = ["question", "premise"])]
     data: Option<String>,
     #[command(flatten)]
@@ -35,43 +37,80 @@ pub(crate) struct Args {
     hardware: Hardware,
 }
 
-pub(crate) fn run(args: Args) -> Result<ExitCode> {
+pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     let model = args.model.open(&args.hardware.open()?)?;
-    let (top_k, mut selection) = (args.top_k.map(usize::from), args.selection);
-    models::read_for(&model, &mut selection.reading);
-    let data = args
-        .data
-        .as_ref()
-        .map(|data| Source::select(data, selection));
-    let (source, part) = data.transpose()?.unzip();
-    let task = match &part {
-        Some(part) => part.task(),
-        None => args.question.task().or(selection.reading.task),
-    };
-    let model = args.model.adjust(model, task, top_k)?;
-    let inference = models::inference(&model, args.inference.as_deref())?;
-    let (examples, page) = match part {
-        Some(part) => (part.examples, None),
-        None => {
-            let (example, page) = args.question.example(model.task(), task)?;
-            (vec![example], page)
-        }
-    };
-    args.model.warn_if_it_cannot_abstain(&model, &examples);
+    models::read_for(&model, &mut args.selection.reading);
+    match &args.data {
+        Some(data) => answer_all(&args, model, data)?,
+        None => answer_one(&args, model)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
 
-    let predictions = model.predict(&examples, inference, &mut Progress::new());
-    let predictions = predictions.map_err(|error| match &source {
-        Some(source) => source.locate(error),
-        None => error.into(),
-    })?;
-    let mut output = BufWriter::new(io::stdout().lock());
-    for (example, prediction) in examples.iter().zip(&predictions) {
-        writeln!(
-            output,
-            "{}",
-            answer_lines::line(example, prediction, top_k, page.as_ref())?
+fn answer_one(args: &Args, model: Model) -> Result<()> {
+    let (task, top_k) = (
+        args.question.task().or(args.selection.reading.task),
+        args.top_k.map(usize::from),
+    );
+    let model = args.model.adjust(model, task, top_k)?;
+    let (example, page) = args.question.example(model.task(), task)?;
+    let inference = models::inference(&model, args.inference.as_deref())?;
+    let predictions = model.predict(
+        std::slice::from_ref(&example),
+        inference,
+        &mut Progress::new(),
+    )?;
+    Ok(print(answer_lines::line(
+        &example,
+        &predictions[0],
+        top_k,
+        page.as_ref(),
+    )?)?)
+}
+
+fn answer_all(args: &Args, mut model: Model, data: &str) -> Result<()> {
+    let Selection {
+        split,
+        limit,
+        reading,
+    } = args.selection.clone();
+    let (task, top_k) = (reading.task, args.top_k.map(usize::from));
+    let mut source = Source::open(data, reading, limit.map(usize::from))?;
+    source.skips_invalid = true;
+    let chunks = match source
+        .dataset
+        .file()
+        .filter(|_| split.is_none() && limit.is_none())
+    {
+        Some(file) => Chunks::of_file(&source, file, task)?,
+        None => Chunks::of_examples(source.named(split)?.examples, source.skipped.take()),
+    };
+
+    let (mut answerer, mut is_adjusted, mut has_warned) = (Answerer::new(top_k), false, false);
+    for chunk in chunks {
+        if let Some(asked) = answering::examples(&chunk)
+            .next()
+            .filter(|_| !is_adjusted)
+            .map(Example::task)
+        {
+            (model, is_adjusted) = (args.model.adjust(model, Some(asked), top_k)?, true);
+            ensure!(
+                model.task() == asked,
+                "{data}: its task is {asked}, not {}",
+                model.task()
+            );
+        }
+        has_warned = has_warned
+            || args
+                .model
+                .warn_if_it_cannot_abstain(&model, answering::examples(&chunk));
+        answerer.answer(
+            (
+                &model,
+                models::inference(&model, args.inference.as_deref())?,
+            ),
+            chunk,
         )?;
     }
-    output.flush()?;
-    Ok(ExitCode::SUCCESS)
+    answerer.finish(data)
 }

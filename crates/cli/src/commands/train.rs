@@ -190,7 +190,11 @@ fn run_name(source: &Source, settings: &Settings) -> String {
         .file_stem()
         .unwrap_or("data".as_ref())
         .to_string_lossy();
-    format!("{data}-{}", settings.method)
+    format!(
+        "{}-{}",
+        if data == "-" { "stdin" } else { &data },
+        settings.method
+    )
 }
 
 fn refuse_to_replace(out: &Path) -> anyhow::Error {

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::flags::finite;
 use crate::given::Given;
+use crate::reading::Layout;
 
 /// Each of these is a key of the configuration file too.
 #[derive(clap::Args, Serialize)]
@@ -20,9 +21,12 @@ pub(super) struct Flags {
     /// A catalogue name, a file or a folder [default: sample, which is generated]
     #[arg(long)]
     data: Option<String>,
-    /// The data's format: jsonl, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
-    #[arg(long)]
+    /// The data's format: jsonl, json, csv, tsv, parquet, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
+    #[arg(long, help_heading = "Files")]
     format: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    layout: Layout,
     /// The data's task; select also takes the sentences of a span set [default: detected]
     #[arg(long, value_parser = ["choice", "span", "select", "pair"])]
     task: Option<String>,

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::recipe::{Recipe, Run, Scale, Table, Values, at_scale};
 use super::smoke;
 use crate::given::normalised;
+use crate::reading::Layout;
 
 const FIRST_SEED: u64 = 42;
 const PAPER_BACKBONE: &str = "google-bert/bert-base-uncased";
@@ -37,6 +38,8 @@ pub(crate) enum Origin {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Scoring {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) layout: Option<Layout>,
     pub(crate) data: String,
     pub(crate) task: Option<cvcqa_data::Task>,
     pub(crate) format: Option<cvcqa_data::Format>,
@@ -200,6 +203,11 @@ fn plan_run<'a>(
             .into_iter()
             .filter_map(|name| Some((name.into(), settings.get(name)?.clone()))),
     );
+    let layout = Layout::KEYS
+        .into_iter()
+        .filter_map(|name| Some((name.into(), settings.get(name)?.clone())));
+    let layout = Values::from_iter(layout);
+    scoring.extend((!layout.is_empty()).then(|| ("layout".into(), layout.into())));
     let scoring: Scoring = serde_json::from_value(scoring.into())?;
     let jobs = (0..wishes.seeds).map(|seed| {
         let origin = origin(settings.clone(), FIRST_SEED + seed, wishes)?;

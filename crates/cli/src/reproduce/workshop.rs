@@ -17,9 +17,9 @@ use super::plan::{Job, Origin};
 use super::recipe::Values;
 use super::smoke;
 use crate::commands::pretrain;
-use crate::flags::Reading;
 use crate::given::Given;
 use crate::progress::Progress;
+use crate::reading::Reading;
 use crate::source::Source;
 use crate::{attacks, interrupt, models, tables, training};
 
@@ -100,6 +100,7 @@ impl Workshop {
             Reading {
                 format: scoring.format,
                 task: scoring.task,
+                layout: scoring.layout.clone().unwrap_or_default(),
             },
             scoring.sample,
         )?;

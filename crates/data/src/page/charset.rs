@@ -11,7 +11,7 @@ use super::parse::parse;
 /// How far in a declaration is looked for.
 const START_BYTES: usize = 64 << 10;
 /// How much the detector reads, from the first byte that is not ASCII. It is slow.
-const SAMPLE_BYTES: usize = 256 << 10;
+pub(crate) const SAMPLE_BYTES: usize = 256 << 10;
 
 /// The start of a file, with at least its ASCII right.
 pub(super) fn start(bytes: &[u8]) -> Cow<'_, str> {
@@ -44,14 +44,19 @@ pub(super) fn decode<'a>(bytes: &'a [u8], declared: Option<&'static Encoding>) -
             return text;
         }
     }
+    guess(bytes).decode_without_bom_handling(bytes).0
+}
+
+/// The character set of a text that does not name its own.
+pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
     if is_mostly_utf8(bytes) {
-        return String::from_utf8_lossy(bytes);
+        return UTF_8;
     }
     let rest = &bytes[Encoding::ascii_valid_up_to(bytes).saturating_sub(16)..];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // It is never told of the end, so that a character cut short there rules nothing out.
     detector.feed(&rest[..rest.len().min(SAMPLE_BYTES)], false);
-    detector.guess(None, Utf8Detection::Deny).decode(bytes).0
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 /// The character set that a byte-order mark shows, or a first `<` in two bytes.

@@ -22,6 +22,8 @@ pub(super) struct Collector<'a> {
     pub(super) task: Option<Task>,
     pub(super) examples: Vec<Example>,
     pub(super) problems: Vec<Problem>,
+    /// For each of them, how many examples had been kept.
+    pub(super) examples_before: Vec<usize>,
     /// The file and any that go with it.
     pub(super) files: Vec<PathBuf>,
 }
@@ -34,6 +36,7 @@ impl<'a> Collector<'a> {
             record_of_id: HashMap::new(),
             examples: Vec::new(),
             problems: Vec::new(),
+            examples_before: Vec::new(),
             files: vec![file.to_owned()],
         }
     }
@@ -118,12 +121,17 @@ impl<'a> Collector<'a> {
         for example in &mut self.examples {
             example.prefix_ids(&prefix);
         }
-        let cause =
-            format!("an earlier file has some of its ids, so they now start with {prefix:?}");
+        self.warn_of_file(format!(
+            "an earlier file has some of its ids, so they now start with {prefix:?}"
+        ));
+    }
+
+    pub(super) fn warn_of_file(&mut self, cause: Cause) {
         self.report(self.file, WHOLE_FILE.to_owned(), cause, Severity::Warning);
     }
 
     fn report(&mut self, file: &Path, record: String, cause: Cause, severity: Severity) {
+        self.examples_before.push(self.examples.len());
         self.problems.push(Problem {
             file: file.to_owned(),
             record,
@@ -167,7 +175,7 @@ fn check_choice(example: &ChoiceExample) -> Result<(), Cause> {
     }
     match example.answer {
         Some(answer) if answer >= options => Err(format!(
-            "the answer {answer} is out of range: the {options} options are counted from 0"
+            "the answer {answer} is out of range: the {options} options are counted from 0, unless --answers says otherwise"
         )),
         _ => Ok(()),
     }

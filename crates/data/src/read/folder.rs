@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{detect, input, wikiqa};
+use super::{ReadOptions, detect, input, wikiqa};
 use crate::{Error, Format};
 
 /// The files in and below `folder` that hold examples, by name, with `2.txt` before `10.txt`.
@@ -50,7 +50,7 @@ fn visit(
 
 fn holds_examples(path: &Path) -> Result<bool, Error> {
     match detect::extension(path).as_str() {
-        "jsonl" | "ndjson" | "json" => Ok(true),
+        "jsonl" | "ndjson" | "json" | "csv" | "parquet" => Ok(true),
         "tsv" => Ok(!wikiqa::is_second_copy(path)),
         "txt" if detect::is_named_like_race(path) => Ok(true),
         "txt" => match format_of(path)? {
@@ -65,11 +65,11 @@ fn holds_examples(path: &Path) -> Result<bool, Error> {
 }
 
 fn format_of(path: &Path) -> Result<Option<Format>, Error> {
-    match input::open(path) {
-        Ok(input) => Ok(detect::format(path, input.head())),
-        Err(Error::NotUtf8 { .. }) => Ok(None),
-        Err(error) => Err(error),
-    }
+    Ok(detect::format(
+        path,
+        input::open(path, None)?.head(),
+        &ReadOptions::default(),
+    ))
 }
 
 /// A sorting key in which a shorter run of digits comes before a longer one.

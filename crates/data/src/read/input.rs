@@ -1,14 +1,16 @@
 //! Bytes to records of text, never holding more of a record than its limit.
 
 use std::{
-    fs::File,
-    io::{self, BufRead, BufReader, Chain, Cursor, Read},
+    io::{self, BufRead, Chain, Cursor, Read},
     path::{Path, PathBuf},
 };
 
+use encoding_rs::Encoding;
+
+use super::bytes::{self, Bytes};
 use crate::Error;
 
-const MAX_RECORD_BYTES: usize = 16 << 20;
+pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;
 /// How much of a file its format is detected from.
 const HEAD_BYTES: usize = 64 << 10;
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -16,12 +18,16 @@ const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 /// Why a record is left out, in words for the user.
 pub(super) type Cause = String;
 
-/// An open file, past its byte-order mark.
+/// An open file, unpacked, as UTF-8 and past its byte-order mark.
 pub(super) struct Input {
     path: PathBuf,
     // The head is chained on rather than sought back to, so that a pipe can be read.
-    reader: Chain<Cursor<Vec<u8>>, BufReader<File>>,
+    reader: Chain<Cursor<Vec<u8>>, Bytes>,
     is_blank: bool,
+    /// A carriage return in the files of old Macs.
+    line_end: u8,
+    /// Its character set, if that was a guess.
+    pub(super) guessed: Option<&'static Encoding>,
 }
 
 /// A line that is not blank, without its ending.
@@ -31,27 +37,41 @@ pub(super) struct Line {
     pub(super) text: Result<String, Cause>,
 }
 
-pub(super) fn open(path: &Path) -> Result<Input, Error> {
-    let mut file = File::open(path).map_err(Error::io(path))?;
-    let mut head = Vec::new();
-    (&mut file)
-        .take(HEAD_BYTES as u64)
-        .read_to_end(&mut head)
-        .map_err(Error::io(path))?;
-    if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
-        return Err(Error::NotUtf8 {
+pub(super) fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Input, Error> {
+    let open = || {
+        let (mut reader, mut guessed) = (bytes::unpacked(path)?, None);
+        if !is_binary(reader.fill_buf()?) {
+            (reader, guessed) = bytes::decoded(path, reader, encoding)?;
+        }
+        let mut head = Vec::new();
+        let is_file = path.is_file();
+        let mut start = (&mut reader).take(HEAD_BYTES as u64);
+        // Whoever writes a line of JSON into a pipe may be waiting for its answer.
+        while start.read_until(b'\n', &mut head)? > 0 && (is_file || !is_object(&head)) {}
+        let is_whole = head.len() < HEAD_BYTES;
+        if head.starts_with(UTF8_MARK) {
+            head.drain(..UTF8_MARK.len());
+        }
+        let is_old_mac = head.trim_ascii_end().contains(&b'\r') && !head.contains(&b'\n');
+        Ok(Input {
             path: path.to_owned(),
-        });
-    }
-    let is_whole = head.len() < HEAD_BYTES;
-    if head.starts_with(UTF8_MARK) {
-        head.drain(..UTF8_MARK.len());
-    }
-    Ok(Input {
-        path: path.to_owned(),
-        is_blank: is_whole && head.trim_ascii().is_empty(),
-        reader: Cursor::new(head).chain(BufReader::new(file)),
-    })
+            is_blank: is_whole && head.trim_ascii().is_empty(),
+            line_end: if is_old_mac { b'\r' } else { b'\n' },
+            reader: Cursor::new(head).chain(reader),
+            guessed,
+        })
+    };
+    open().map_err(Error::io(path))
+}
+
+/// Parquet, or a ZIP file such as a workbook.
+fn is_binary(start: &[u8]) -> bool {
+    start.starts_with(b"PAR1") || start.starts_with(b"PK\x03\x04")
+}
+
+fn is_object(text: &[u8]) -> bool {
+    let text = text.strip_prefix(UTF8_MARK).unwrap_or(text).trim_ascii();
+    text.starts_with(b"{") && text.ends_with(b"}")
 }
 
 impl Input {
@@ -67,6 +87,10 @@ impl Input {
         self.is_blank
     }
 
+    pub(super) fn into_reader(self) -> Bytes {
+        Box::new(self.reader)
+    }
+
     /// The whole file, which holds many records.
     pub(super) fn into_text(self) -> Result<Result<String, Cause>, Error> {
         Ok(decode(self.into_bytes(u64::MAX)?))
@@ -79,16 +103,20 @@ impl Input {
     }
 
     pub(super) fn into_lines(mut self) -> impl Iterator<Item = Result<Line, Error>> {
-        let mut number = 0;
+        let (mut number, mut has_failed) = (0, false);
         std::iter::from_fn(move || {
-            loop {
+            while !has_failed {
                 number += 1;
                 match self.next_line().transpose()? {
                     Ok(Ok(text)) if text.trim().is_empty() => {}
                     Ok(text) => return Some(Ok(Line { number, text })),
-                    Err(source) => return Some(Err(Error::io(&self.path)(source))),
+                    Err(source) => {
+                        has_failed = true;
+                        return Some(Err(Error::io(&self.path)(source)));
+                    }
                 }
             }
+            None
         })
     }
 
@@ -106,13 +134,13 @@ impl Input {
         let room = (MAX_RECORD_BYTES + "\r\n".len()) as u64;
         if (&mut self.reader)
             .take(room)
-            .read_until(b'\n', &mut bytes)?
+            .read_until(self.line_end, &mut bytes)?
             == 0
         {
             return Ok(None);
         }
-        if bytes.pop_if(|byte| *byte == b'\n').is_none() {
-            self.reader.skip_until(b'\n')?;
+        if bytes.pop_if(|byte| *byte == self.line_end).is_none() {
+            self.reader.skip_until(self.line_end)?;
         }
         bytes.pop_if(|byte| *byte == b'\r');
         Ok(Some(
@@ -131,9 +159,9 @@ pub(super) fn check_record_size(bytes: usize) -> Result<(), Cause> {
     Ok(())
 }
 
-fn decode(bytes: Vec<u8>) -> Result<String, Cause> {
+pub(super) fn decode(bytes: Vec<u8>) -> Result<String, Cause> {
     String::from_utf8(bytes).map_err(|error| {
         let position = error.utf8_error().valid_up_to() + 1;
-        format!("byte {position} is not UTF-8; save the file as UTF-8")
+        format!("byte {position} is not UTF-8; save the file as UTF-8, or name its character set with --encoding")
     })
 }

@@ -3,41 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    collector::Collector,
     gold_spans,
-    input::{Cause, Input},
+    input::Cause,
     nodes, pairs,
-    values::{Record, describe, into_record, parse_id, take_text, text_or_number, whole_number},
+    values::{Record, describe, parse_id, take_text, text_or_number, whole_number},
 };
-use crate::{ChoiceExample, Error, Example, GoldSpan, SelectExample, SpanExample};
-
-/// Keys that keep a record without `options` or `answers` from passing for an unlabelled span.
-const NOT_FOR_SPANS: [(&str, &str); 6] = [
-    ("answer", "multiple choice"),
-    ("choices", "multiple choice"),
-    ("choice", "multiple choice"),
-    ("endings", "multiple choice"),
-    ("premise", "sentence pairs"),
-    ("hypothesis", "sentence pairs"),
-];
-
-/// `id_prefix` keeps the default ids of merged files apart.
-pub(super) fn read(input: Input, id_prefix: &str, collector: &mut Collector) -> Result<(), Error> {
-    let mut has_told_numbering = false;
-    for line in input.into_lines() {
-        let line = line?;
-        let default_id = format!("{id_prefix}line-{}", line.number);
-        let mut warnings = Vec::new();
-        let parsed = line.text.and_then(|text| {
-            let record = parse_object(&text)?;
-            warnings.extend(pairs::numbering(&record).filter(|_| !has_told_numbering));
-            has_told_numbering |= !warnings.is_empty();
-            parse_example(record, default_id, &mut warnings)
-        });
-        collector.add_with_warnings(format!("line {}", line.number), parsed, warnings);
-    }
-    Ok(())
-}
+use crate::{ChoiceExample, Example, GoldSpan, SelectExample, SpanExample};
 
 pub(crate) fn write_choice(example: &ChoiceExample) -> String {
     let mut record = json!({
@@ -87,30 +58,17 @@ pub(crate) fn write_select(example: &SelectExample) -> String {
     nodes::write(example)
 }
 
-fn parse_object(line: &str) -> Result<Record, Cause> {
-    // Files joined with `cat` have a byte-order mark at each joint.
-    match serde_json::from_str(line.trim_start_matches('\u{feff}')) {
-        Ok(value) => into_record(value),
-        Err(error) => {
-            // The parser sees one line, so its own line number would mislead.
-            let reason = error
-                .to_string()
-                .replace(" at line 1 column ", " at column ");
-            Err(format!("not valid JSON: {reason}"))
-        }
-    }
-}
-
-fn parse_example(
+/// `record` has our own keys.
+pub(super) fn parse_example(
     mut record: Record,
     default_id: String,
     warnings: &mut Vec<Cause>,
 ) -> Result<Example, Cause> {
     record.retain(|_, value| !value.is_null());
     let id = record.remove("id").map_or(Ok(default_id), parse_id)?;
-    match (record.remove("options"), nodes::key_in(&record)) {
+    match (record.remove("options"), record.remove("nodes")) {
         (Some(options), _) => parse_choice(record, id, options).map(Example::Choice),
-        (None, Some(key)) => nodes::parse(record, id, key).map(Example::Select),
+        (None, Some(nodes)) => nodes::parse(record, id, nodes).map(Example::Select),
         (None, None) => match pairs::keys_in(&record) {
             Some(keys) => pairs::parse(record, id, keys).map(Example::Pair),
             None => parse_span(record, id, warnings).map(Example::Span),
@@ -150,14 +108,6 @@ fn parse_span(
     id: String,
     warnings: &mut Vec<Cause>,
 ) -> Result<SpanExample, Cause> {
-    let foreign = NOT_FOR_SPANS
-        .iter()
-        .find(|(key, _)| record.contains_key(*key));
-    if let Some((key, task)) = foreign.filter(|_| !record.contains_key("answers")) {
-        return Err(format!(
-            "it has neither `options` nor `answers`, and `{key}` belongs to {task}"
-        ));
-    }
     let passage = take_text(&mut record, "passage")?;
     let question = take_text(&mut record, "question")?;
     let parse = |answers| gold_spans::parse(answers, &id, &passage, warnings);

@@ -16,6 +16,12 @@ pub(super) const FIELDS: usize = 3 + QUESTIONS * (1 + OPTIONS);
 
 type Answers = [Option<usize>; QUESTIONS];
 
+pub(super) fn is_in(path: &Path, first_line: &str) -> bool {
+    first_line.split('\t').count() == FIELDS
+        || first_line.starts_with("mc")
+        || path.with_extension("ans").exists()
+}
+
 pub(super) fn read(input: Input, collector: &mut Collector) -> Result<(), Error> {
     let answer_file = input.path().with_extension("ans");
     let stories: Vec<Line> = input.into_lines().collect::<Result<_, _>>()?;
@@ -50,7 +56,9 @@ fn read_answers(
     collector: &mut Collector,
 ) -> Result<Vec<Option<Answers>>, Error> {
     collector.files.push(file.to_owned());
-    let lines: Vec<Line> = input::open(file)?.into_lines().collect::<Result<_, _>>()?;
+    let lines: Vec<Line> = input::open(file, None)?
+        .into_lines()
+        .collect::<Result<_, _>>()?;
     if lines.len() != stories {
         // Only position ties answers to a story, so after a lost line none can be trusted.
         let cause = format!(

@@ -41,21 +41,11 @@ pub(super) fn write(example: &SelectExample) -> String {
     record.to_string()
 }
 
-/// The key that holds a record's nodes, unless the record is a span question with an extra key.
-pub(super) fn key_in(record: &Record) -> Option<&'static str> {
-    let has = |key: &str| record.contains_key(key);
-    if has("nodes") && !(has("passage") && has("answers")) {
-        Some("nodes")
-    } else {
-        (has("docs") && !has("passage")).then_some("docs")
-    }
-}
-
-pub(super) fn parse(mut record: Record, id: String, key: &str) -> Result<SelectExample, Cause> {
+pub(super) fn parse(mut record: Record, id: String, nodes: Value) -> Result<SelectExample, Cause> {
     let question = take_text(&mut record, "question")?;
-    let nodes = match record.remove(key).unwrap_or_default() {
+    let nodes = match nodes {
         Value::Array(nodes) => nodes,
-        other => return Err(format!("`{key}` must be a list, not {}", describe(&other))),
+        other => return Err(format!("`nodes` must be a list, not {}", describe(&other))),
     };
     let parse = |(index, node)| parse_node(node).map_err(|cause| format!("node {index}: {cause}"));
     let nodes = nodes.into_iter().enumerate().map(parse);

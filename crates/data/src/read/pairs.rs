@@ -19,11 +19,34 @@ const LABEL_KEYS: [&str; 2] = ["gold_label", "label"];
 pub(super) fn keys_in(record: &Record) -> Option<[&'static str; 2]> {
     let [premise, sentences, document] = TEXT_KEYS;
     let has = |key| record.contains_key(key);
-    // Retrieval sets have a document and a query too, but no `idx`.
-    let is_hans = document.into_iter().all(has) && has("idx");
     let named = [premise, sentences].into_iter();
     let mut named = named.filter(|keys| keys.iter().copied().any(has) && !has("passage"));
-    named.next().or(is_hans.then_some(document))
+    named.next().or(is_copy_of_hans(record).then_some(document))
+}
+
+/// Retrieval sets have a document and a query too, but no `idx`.
+pub(super) fn is_copy_of_hans(record: &Record) -> bool {
+    TEXT_KEYS[2]
+        .iter()
+        .chain(&["idx"])
+        .all(|&key| record.contains_key(key))
+}
+
+/// Gives a numbered label the name that the user has for it, if they have any.
+pub(super) fn name_label(record: &mut Record, names: &[Label]) -> Result<(), Cause> {
+    let is_named = !names.is_empty() && keys_in(record).is_some();
+    if let Some(label) = record.get_mut("label").filter(|_| is_named)
+        && let Some(number) = whole_number(label)
+    {
+        let name = names.get(number).ok_or_else(|| {
+            format!(
+                "the label is {number}, and --label-names has only {} names",
+                names.len()
+            )
+        })?;
+        *label = json!(name);
+    }
+    Ok(())
 }
 
 pub(super) fn parse(mut record: Record, id: String, keys: [&str; 2]) -> Result<PairExample, Cause> {
@@ -49,7 +72,7 @@ pub(super) fn numbering(record: &Record) -> Option<Cause> {
     let is_open = keys_in(record)? != TEXT_KEYS[2] && !record.contains_key("heuristic");
     (is_open && label.as_f64() >= Some(0.0)).then(|| {
         "labels are numbers, and are read as 0 entailment, 1 neutral, 2 contradiction; \
-         write them as names if they mean something else"
+         --label-names gives another order"
             .into()
     })
 }
@@ -84,8 +107,17 @@ fn parse_label(label: &Value, numbered: &[Label]) -> Result<Option<Label>, Cause
     })
 }
 
+/// Whether a line is the header of MNLI, GLUE or HANS, whose files quote nothing.
+pub(super) fn is_published_header(line: &str) -> bool {
+    let names = fields(line);
+    is_header(line)
+        && ["gold_label", "pairID"]
+            .iter()
+            .any(|name| names.contains(name))
+}
+
 /// Whether a line names the columns of a tab-separated file of pairs.
-pub(super) fn is_header(line: &str) -> bool {
+fn is_header(line: &str) -> bool {
     let names = fields(line);
     let has_all = |keys: &[&str; 2]| keys.iter().all(|key| names.contains(key));
     TEXT_KEYS[..2].iter().any(has_all)

@@ -34,6 +34,25 @@ pub(super) fn whole_number(value: &Value) -> Option<usize> {
     number.try_into().ok()
 }
 
+/// A number, or a text that is one.
+pub(super) fn number(value: &Value) -> Option<f64> {
+    let written = || value.as_str()?.trim().parse().ok();
+    value
+        .as_f64()
+        .or_else(written)
+        .filter(|number| number.is_finite())
+}
+
+/// Whether a value that means yes or no means yes.
+pub(super) fn is_one(value: &Value) -> Option<bool> {
+    let word = value.as_str().map(|word| word.trim().to_lowercase());
+    match (number(value), word.as_deref()) {
+        (Some(1.0), _) | (_, Some("true" | "yes")) => Some(true),
+        (Some(0.0), _) | (_, Some("false" | "no")) => Some(false),
+        _ => value.as_bool(),
+    }
+}
+
 /// A list of indices of `count` nodes, in any order, made ascending and distinct.
 pub(super) fn node_indices(list: &Value, key: &str, count: usize) -> Result<Vec<usize>, Cause> {
     let Value::Array(list) = list else {

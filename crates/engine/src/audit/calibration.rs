@@ -105,10 +105,12 @@ pub(super) fn measure(
             train_flags: flags("--method confidence-regularization"),
         });
     }
+    let mut error = Figure::difference(gaps)?;
+    error.low = error.low.max(0.0);
     Ok(Some(Calibration {
         bins,
         overconfidence,
-        error: Figure::difference(gaps)?,
+        error,
     }))
 }
 

@@ -49,6 +49,19 @@ pub struct Fit {
     pub unplaced: usize,
 }
 
+impl std::ops::AddAssign for Fit {
+    fn add_assign(&mut self, more: Self) {
+        self.examples += more.examples;
+        self.max_length = self.max_length.max(more.max_length);
+        self.cut += more.cut;
+        self.emptied += more.emptied;
+        self.windowed += more.windowed;
+        self.questions_cut += more.questions_cut;
+        self.inexact += more.inexact;
+        self.unplaced += more.unplaced;
+    }
+}
+
 /// An example's tokens, from which any view's sequences are put together.
 #[derive(Debug, Clone)]
 pub(crate) enum Encoded {

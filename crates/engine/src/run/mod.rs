@@ -1,6 +1,7 @@
 //! The run folder: what it holds, and reading it.
 
 pub(crate) mod plot;
+pub(crate) mod tensors;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,8 @@ pub(crate) const TAGGER: &str = "tagger.bin";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
 pub(crate) const ADAPTOR: &str = "adaptor.safetensors";
 pub(crate) const RESUME_STATE: &str = "resume.safetensors";
+/// The state before that, in case it is damaged.
+const EARLIER_STATE: &str = "resume-earlier.safetensors";
 pub(crate) const LOG: &str = "metrics.jsonl";
 pub(crate) const PLOT: &str = "training.svg";
 /// A run is finished once this is there.
@@ -209,7 +212,10 @@ impl RunFolder {
     pub(crate) fn read_weights(&self, device: &Device) -> Result<(PathBuf, Parameters), Error> {
         let chosen = self.summary.is_some() || self.path.join(WEIGHTS).exists();
         let file = self.path.join(if chosen { WEIGHTS } else { RESUME_STATE });
-        let (weights, _) = Parameters::read(&file, device)?;
+        let weights = match chosen {
+            true => tensors::read(&file, device)?.0,
+            false => tensors::read_state(&self.path, device)?.0,
+        };
         Ok((file, weights))
     }
 
@@ -219,7 +225,7 @@ impl RunFolder {
             return Ok(None);
         }
         let file = self.path.join(ADAPTOR);
-        let (weights, _) = Parameters::read(&file, device)?;
+        let (weights, _) = tensors::read(&file, device)?;
         let find = |name: &str| Some(weights.get(name)?.values.clone());
         let adaptor = Adaptor::from_weights(self.manifest.adaptor(), shortcuts, find);
         adaptor.map(Some).map_err(|cause| Error::run(&file, cause))

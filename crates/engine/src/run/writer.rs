@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use cvcqa_models::{Export, Parameters};
 use serde::Serialize;
 
+use super::tensors::{self, Note};
 use super::{
-    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, LOG, MANIFEST, PLOT, PRETRAINING, REPORT,
-    RESUME_STATE, RunFolder, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
+    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, EARLIER_STATE, LOG, MANIFEST, PLOT, PRETRAINING,
+    REPORT, RESUME_STATE, RunFolder, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER,
+    WEIGHTS,
 };
 use crate::Error;
 
@@ -53,6 +55,7 @@ impl RunWriter {
         for name in results.into_iter().chain([
             REPORT,
             RESUME_STATE,
+            EARLIER_STATE,
             LOG,
             PLOT,
             TAGGER,
@@ -136,13 +139,37 @@ impl RunWriter {
         })
     }
 
-    pub(crate) fn write_tensors(
+    pub(crate) fn write_tensors(&self, name: &str, weights: &Parameters) -> Result<(), Error> {
+        self.write(name, |path| Ok(tensors::write(path, weights, Note::new())?))
+    }
+
+    /// Writes the state for resuming, and keeps the last sound one beside it.
+    pub(crate) fn write_state(
         &self,
-        name: &str,
-        tensors: &Parameters,
-        note: Option<String>,
+        state: &Parameters,
+        note: Note,
+        is_latest_sound: bool,
     ) -> Result<(), Error> {
-        self.write(name, |path| Ok(tensors.write(path, note)?))
+        let latest = self.path.join(RESUME_STATE);
+        let is_kept = is_latest_sound && latest.exists();
+        if is_kept {
+            // First, so that the disk never holds three.
+            self.remove(EARLIER_STATE)?;
+        }
+        self.write(RESUME_STATE, |path| {
+            tensors::write(path, state, note)?;
+            if is_kept {
+                // Not every file system has links, and training can do without this one.
+                fs::hard_link(&latest, self.path.join(EARLIER_STATE)).ok();
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn remove_state(&self) -> Result<(), Error> {
+        [EARLIER_STATE, RESUME_STATE]
+            .iter()
+            .try_for_each(|name| self.remove(name))
     }
 
     pub(crate) fn remove(&self, name: &str) -> Result<(), Error> {

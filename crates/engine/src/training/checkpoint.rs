@@ -4,12 +4,12 @@ use std::path::Path;
 
 use burn::prelude::*;
 use cvcqa_kernels::Moments;
-use cvcqa_models::{Parameter, Parameters};
+use cvcqa_models::Parameter;
 use serde::{Deserialize, Serialize};
 
 use super::trainer::Replica;
-use crate::Error;
-use crate::run::{LOG, PLOT, RESUME_STATE, RunWriter, plot};
+use crate::run::{LOG, PLOT, RESUME_STATE, RunWriter, plot, tensors};
+use crate::{Error, Event, Observer};
 
 /// A parameter's moments are stored under its name with these in front.
 const MOMENTS: [&str; 2] = ["optimizer.mean.", "optimizer.variance."];
@@ -29,6 +29,9 @@ pub(super) struct Progress {
     log_lines: usize,
     #[serde(skip)]
     log: Vec<String>,
+    /// Why the latest state could not be read, until another has been saved.
+    #[serde(skip)]
+    damage: Option<String>,
 }
 
 impl Progress {
@@ -37,7 +40,7 @@ impl Progress {
         self.log_lines = self.log.len();
     }
 
-    pub(super) fn save(&self, state: &Replica, writer: &RunWriter) -> Result<(), Error> {
+    pub(super) fn save(&mut self, state: &Replica, writer: &RunWriter) -> Result<(), Error> {
         writer.write(LOG, |path| Ok(std::fs::write(path, self.log.concat())?))?;
         writer.write(PLOT, |path| {
             Ok(std::fs::write(path, plot::draw(&self.log)?)?)
@@ -61,20 +64,30 @@ impl Progress {
             .into_iter()
             .chain(moments.flatten())
             .collect();
-        writer.write_tensors(
-            RESUME_STATE,
-            &tensors,
-            Some(serde_json::json!(self).to_string()),
-        )
+        let note = serde_json::json!(self)
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
+        writer.write_state(&tensors, note, self.damage.take().is_none())
+    }
+
+    pub(super) fn announce(&self, steps: u64, observer: &mut dyn Observer) {
+        if let Some(cause) = &self.damage {
+            observer.notify(Event::FellBack { cause });
+        }
+        observer.notify(Event::Started {
+            step: self.step,
+            steps,
+        });
     }
 
     pub(super) fn load(run: &Path, device: &Device) -> Result<(Self, Replica), Error> {
         let file = run.join(RESUME_STATE);
-        let (tensors, note) = Parameters::read(&file, device)?;
-        let mut progress: Self =
-            serde_json::from_str(&note.unwrap_or_default()).map_err(|cause| {
-                Error::run(&file, format!("its record of progress is damaged: {cause}"))
-            })?;
+        let (tensors, note, damage) = tensors::read_state(run, device)?;
+        let mut progress: Self = serde_json::from_value(note.into()).map_err(|cause| {
+            Error::run(&file, format!("its record of progress is damaged: {cause}"))
+        })?;
+        progress.damage = damage;
         let log = std::fs::read_to_string(run.join(LOG)).unwrap_or_default();
         progress.log = log
             .split_inclusive('\n')

@@ -15,7 +15,7 @@ use super::job::Job;
 use super::trainer::Replica;
 use crate::run::{
     BIAS_MODEL, BIAS_OUTPUTS, MANIFEST, Manifest, RunWriter, TEACHER_MODEL, TEACHER_OUTPUTS,
-    WEIGHTS,
+    WEIGHTS, tensors,
 };
 use crate::{Bias, BiasTraining, Error, Event, Method, Observer, RunFolder, Settings, Stage, View};
 use table::Table;
@@ -140,7 +140,7 @@ impl Job {
             let (progress, state) = Progress::load(path, self.compute.first())?;
             job.run(progress, state, observer)?;
         }
-        let (chosen, _) = Parameters::read(&path.join(WEIGHTS), self.compute.first())?;
+        let (chosen, _) = tensors::read(&path.join(WEIGHTS), self.compute.first())?;
         let scores = job
             .score(&chosen, &self.data.train, Stage::Frozen, observer)?
             .remove(0);

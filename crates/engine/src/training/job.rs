@@ -19,7 +19,7 @@ use crate::architecture::Net;
 use crate::encoding::{Encoded, Encoder};
 use crate::inference::Decider;
 use crate::marking::Marker;
-use crate::run::{ADAPTOR, Manifest, RESUME_STATE, RunWriter, SUMMARY, WEIGHTS};
+use crate::run::{ADAPTOR, Manifest, RunWriter, SUMMARY, WEIGHTS, tensors};
 use crate::scoring::{Scorer, Scores, requests};
 use crate::selection::{Cutoff, tune};
 use crate::{Compute, Error, Event, Merge, Method, Observer, Spread, Stage, Summary, View, seed};
@@ -90,7 +90,7 @@ impl Job {
             mv_threshold,
         };
         self.writer.write_json(SUMMARY, &summary)?;
-        self.writer.remove(RESUME_STATE)?;
+        self.writer.remove_state()?;
         Ok(summary)
     }
 
@@ -147,10 +147,7 @@ impl Job {
         let mut trainer = Trainer::new(state, progress.step, optimiser, &self.compute);
         let mut last_save = Instant::now();
 
-        observer.notify(Event::Started {
-            step: progress.step,
-            steps,
-        });
+        progress.announce(steps, observer);
         trainer.run(&objective, &mut batches, |trainer, batch, outcome| {
             let (step, Outcome { loss, time, .. }) = (trainer.step, outcome);
             progress.step = step;
@@ -208,7 +205,7 @@ impl Job {
             (progress.valid_score, progress.threshold) = (Some(score), threshold);
         }
         progress.chosen_step = step;
-        self.writer.write_tensors(WEIGHTS, weights, None)
+        self.writer.write_tensors(WEIGHTS, weights)
     }
 
     /// By CVC-MV if there is an adaptor.
@@ -254,8 +251,7 @@ impl Job {
             .cloned()
             .collect();
 
-        let (chosen, _) =
-            Parameters::read(&self.writer.path().join(WEIGHTS), self.compute.first())?;
+        let (chosen, _) = tensors::read(&self.writer.path().join(WEIGHTS), self.compute.first())?;
         let loss = MvLoss {
             form: self.manifest.adaptor(),
             logits: self.score(&chosen, &examples, Stage::Adaptor, observer)?,
@@ -281,8 +277,7 @@ impl Job {
                 }
             }
         }
-        self.writer
-            .write_tensors(ADAPTOR, &weights_of(&adaptor), None)?;
+        self.writer.write_tensors(ADAPTOR, &weights_of(&adaptor))?;
         Ok((loss.spreads(&adaptor)?, threshold))
     }
 

@@ -105,7 +105,7 @@ impl Training {
             valid,
         };
 
-        let (writer, progress) = (RunWriter::create(path, replace)?, Progress::default());
+        let (writer, mut progress) = (RunWriter::create(path, replace)?, Progress::default());
         writer.write(TOKENIZER, |path| Ok(encoder.tokenizer.write(path)?))?;
         if let Some(file) = tagger_data {
             writer.copy(TAGGER, file)?;

@@ -122,7 +122,7 @@ impl Pretraining {
             settings,
         };
 
-        let (writer, progress) = (RunWriter::create(path, false)?, Progress::default());
+        let (writer, mut progress) = (RunWriter::create(path, false)?, Progress::default());
         writer.write(TOKENIZER, |path| Ok(tokenizer.write(path)?))?;
         progress.save(&state, &writer)?;
         writer.write_json(PRETRAINING, &manifest)?;
@@ -232,10 +232,7 @@ impl Pretraining {
         let mut trainer = Trainer::new(state, progress.step, settings.optimiser(), &compute);
         let (mut last_save, mut last_pool) = (Instant::now(), None);
 
-        observer.notify(Event::Started {
-            step: progress.step,
-            steps: settings.steps,
-        });
+        progress.announce(settings.steps, observer);
         trainer.run(&objectives, &mut stream, |trainer, batch, outcome| {
             let (step, pool) = (trainer.step, &batch[0].pool);
             if last_pool.replace(pool.start.step) != Some(pool.start.step) {
@@ -299,7 +296,7 @@ impl Pretraining {
             held_out: objectives.score(weights, &held_out)?,
         };
         writer.write_json(SUMMARY, &summary)?;
-        writer.remove(RESUME_STATE)?;
+        writer.remove_state()?;
         Ok(summary)
     }
 }

@@ -1,0 +1,158 @@
+//! The names that columns go by.
+
+use std::collections::BTreeMap;
+
+use crate::read::ReadOptions;
+
+pub(in crate::read) const FIELD_NAMES: &str = "id, passage, question, options, answer, answers, start, \
+    is_impossible, premise, hypothesis, label, nodes, sentence, selected";
+
+/// What a column can hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::read) enum Field {
+    Id,
+    Passage,
+    Question,
+    Options,
+    Answer,
+    Answers,
+    Start,
+    IsImpossible,
+    Premise,
+    Hypothesis,
+    Label,
+    Nodes,
+    Sentence,
+    Selected,
+}
+
+/// In their [`plain`] form, with our own first and the others from the likeliest down.
+const NAMES: [(Field, &str); 14] = [
+    (Field::Id, "id qid questionid uid"),
+    (
+        Field::Passage,
+        "passage context article paragraph story dialogue dialog passagetext document text",
+    ),
+    (
+        Field::Question,
+        "question questiontext questionstem query prompt",
+    ),
+    (
+        Field::Options,
+        "options choices choice endings answerchoices alternatives candidates",
+    ),
+    (
+        Field::Answer,
+        "answer answerkey answerindex answeridx correctanswer correctoption correct answertext gold target solution",
+    ),
+    (Field::Answers, "answers answerstext"),
+    (
+        Field::Start,
+        "start answerstart answersanswerstart answersstart startchar startindex",
+    ),
+    (Field::IsImpossible, "isimpossible unanswerable"),
+    (Field::Premise, "premise sentence1 sentencea texta text1"),
+    (
+        Field::Hypothesis,
+        "hypothesis sentence2 sentenceb textb text2",
+    ),
+    (Field::Label, "goldlabel label"),
+    (Field::Nodes, "nodes docs sentences"),
+    (Field::Sentence, "sentence node"),
+    (Field::Selected, "selected"),
+];
+/// What the columns of options have before their letter or number.
+const OPTION_PREFIXES: [&str; 7] = ["option", "choice", "ending", "opt", "op", "answer", ""];
+
+impl Field {
+    pub(in crate::read) fn named(name: &str) -> Option<Self> {
+        NAMES
+            .iter()
+            .map(|&(field, _)| field)
+            .find(|field| field.rank(name).is_some())
+    }
+
+    /// How good a name this is for it, from 0.
+    pub(super) fn rank(self, name: &str) -> Option<usize> {
+        NAMES[self as usize]
+            .1
+            .split(' ')
+            .position(|known| known.chars().eq(letters(name)))
+    }
+
+    /// Whether an example cannot do without it, though it may be empty.
+    pub(super) fn is_text(self) -> bool {
+        matches!(
+            self,
+            Self::Passage | Self::Question | Self::Premise | Self::Hypothesis
+        )
+    }
+}
+
+/// A name without its case, spaces and punctuation.
+pub(super) fn plain(name: &str) -> String {
+    letters(name).collect()
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+}
+
+/// How many of these are known, or were named by the user.
+pub(in crate::read) fn recognised(names: &[impl AsRef<str>], options: &ReadOptions) -> usize {
+    let mapped: Vec<_> = options
+        .columns
+        .iter()
+        .flat_map(|(_, names)| names)
+        .map(|name| plain(name))
+        .collect();
+    let is_known = |name: &&str| {
+        let is_option = || numbered(name).is_some_and(|(prefix, _)| !prefix.is_empty());
+        Field::named(name).is_some() || mapped.contains(&plain(name)) || is_option()
+    };
+    names.iter().map(AsRef::as_ref).filter(is_known).count()
+}
+
+/// Whether a row that ends before this column has been cut short.
+pub(in crate::read) fn is_needed(name: &str, options: &ReadOptions) -> bool {
+    let mut mapped = options
+        .columns
+        .iter()
+        .filter(|(field, _)| *field != Field::Options);
+    Field::named(name).is_some()
+        || mapped.any(|(_, names)| names.iter().any(|own| plain(own) == plain(name)))
+}
+
+/// Columns such as `A`, `B` and `C`, or `option_1` and `option_2`, in order. `answer1` and
+/// `answer2` are options only beside a column that chooses between them.
+pub(super) fn numbered_options<'a>(
+    names: impl Iterator<Item = &'a String>,
+    has_answer: bool,
+) -> Vec<String> {
+    let all: Vec<_> = names
+        .filter_map(|name| Some((numbered(name)?, name)))
+        .collect();
+    let prefixes = OPTION_PREFIXES
+        .into_iter()
+        .filter(|&prefix| has_answer || prefix != "answer");
+    let mut runs = prefixes.map(|prefix| {
+        let own = all.iter().filter(|((own, _), _)| *own == prefix);
+        let own: BTreeMap<_, _> = own.map(|&((_, place), name)| (place, name)).collect();
+        let places = usize::from(!own.contains_key(&0))..;
+        Vec::from_iter(places.map_while(|place| own.get(&place).map(|&name| name.clone())))
+    });
+    runs.find(|run| run.len() >= 2).unwrap_or_default()
+}
+
+fn numbered(name: &str) -> Option<(&'static str, usize)> {
+    let name = plain(name);
+    OPTION_PREFIXES.into_iter().find_map(|prefix| {
+        let rest = name.strip_prefix(prefix)?;
+        match rest.as_bytes() {
+            &[letter @ b'a'..=b'z'] => Some((prefix, usize::from(letter - b'a'))),
+            _ => Some((prefix, rest.parse().ok().filter(|_| !prefix.is_empty())?)),
+        }
+    })
+}

@@ -1,0 +1,69 @@
+//! A run's tensor files, which carry a checksum because safetensors has none.
+
+use std::path::Path;
+
+use burn::prelude::*;
+use cvcqa_models::Parameters;
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+use super::{EARLIER_STATE, RESUME_STATE};
+use crate::Error;
+
+const CHECKSUM: &str = "sha256";
+
+/// What is kept beside the tensors.
+pub(crate) type Note = Map<String, Value>;
+
+pub(super) fn write(
+    path: &Path,
+    tensors: &Parameters,
+    mut note: Note,
+) -> Result<(), cvcqa_models::Error> {
+    note.insert(CHECKSUM.into(), checksum(tensors, &note).into());
+    tensors.write(path, Some(Value::from(note).to_string()))
+}
+
+/// A file that another program has saved has no checksum, and is taken as it is.
+pub(crate) fn read(path: &Path, device: &Device) -> Result<(Parameters, Note), Error> {
+    let (tensors, note) = Parameters::read(path, device)?;
+    let damaged = || {
+        Error::run(
+            path,
+            "it is damaged: its contents do not match their checksum",
+        )
+    };
+    let mut note: Note =
+        serde_json::from_str(note.as_deref().unwrap_or("{}")).map_err(|_| damaged())?;
+    match note.shift_remove(CHECKSUM) {
+        Some(stored) if stored != checksum(&tensors, &note) => Err(damaged()),
+        _ => Ok((tensors, note)),
+    }
+}
+
+/// The latest state for resuming, or else the one before it, with what is wrong with the latest.
+pub(crate) fn read_state(
+    run: &Path,
+    device: &Device,
+) -> Result<(Parameters, Note, Option<String>), Error> {
+    match read(&run.join(RESUME_STATE), device) {
+        Ok((tensors, note)) => Ok((tensors, note, None)),
+        Err(fault) => match read(&run.join(EARLIER_STATE), device) {
+            Ok((tensors, note)) => Ok((tensors, note, Some(fault.to_string()))),
+            Err(_) => Err(fault),
+        },
+    }
+}
+
+fn checksum(tensors: &Parameters, note: &Note) -> String {
+    let mut hash = Sha256::new();
+    hash.update(Value::from(note.clone()).to_string());
+    for (name, parameter) in tensors.iter() {
+        hash.update(name);
+        hash.update(parameter.values.to_data_as::<f32>().as_bytes());
+    }
+    hash.finalize()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
+}

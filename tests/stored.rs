@@ -1,0 +1,74 @@
+//! What a release stored must open in every later one. Never change `fixtures/format-1`: its
+//! README says how it was made.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+fn with_fixtures() -> Sandbox {
+    fn copy(from: &Path, to: &Path) {
+        fs::create_dir_all(to).unwrap();
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            match entry.path().is_dir() {
+                true => copy(&entry.path(), &to.join(entry.file_name())),
+                false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+            }
+        }
+    }
+    let sandbox = Sandbox::new();
+    copy(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/format-1"),
+        &sandbox.path(""),
+    );
+    sandbox
+}
+
+#[track_caller]
+fn assert_answers(sandbox: &Sandbox, run: &str, task: &str) {
+    let stored = String::from_utf8(sandbox.read(&format!("{task}-answers.jsonl"))).unwrap();
+    let answers = sandbox
+        .run(&format!(
+            "predict --model {run} --data {task}.jsonl --inference mv"
+        ))
+        .json_lines();
+    assert_eq!(answers.len(), stored.lines().count());
+    for (now, then) in answers.iter().zip(stored.lines()) {
+        let then: Value = serde_json::from_str(then).unwrap();
+        let gap = now["score"].as_f64().unwrap() - then["score"].as_f64().unwrap();
+        assert!(
+            now["answer"] == then["answer"] && gap.abs() < 1e-4,
+            "{run}: {now} was {then}"
+        );
+    }
+}
+
+#[test]
+fn runs_of_format_1_give_the_answers_that_they_gave() {
+    let sandbox = with_fixtures();
+    for task in ["choice", "span", "select", "pair"] {
+        assert_answers(&sandbox, task, task);
+    }
+    sandbox.run("export choice --out model");
+}
+
+#[test]
+fn an_unfinished_run_of_format_1_resumes_and_a_backbone_keeps_its_graph() {
+    let sandbox = with_fixtures();
+    let resumed = sandbox.run("train --resume --out unfinished --data choice.jsonl");
+    assert!(
+        resumed.stderr.contains("Resuming after step"),
+        "{}",
+        resumed.stderr
+    );
+    assert_answers(&sandbox, "unfinished", "choice");
+
+    let trained = sandbox.run(
+        "train --backbone backbone --data select.jsonl --max-steps 1 --attacks none --out new",
+    );
+    assert!(!trained.stderr.contains("untrained"), "{}", trained.stderr);
+    let run: Value = serde_json::from_slice(&sandbox.read("new/run.json")).unwrap();
+    assert_eq!(run["settings"]["hops"], 1);
+}
