@@ -114,7 +114,8 @@ fn every_task_is_audited_as_eval_scores_it_and_each_command_trains() {
                 };
                 let command = command
                     .replace("cvcqa ", "")
-                    .replace(" --backbone bert", "");
+                    .replace(" --backbone bert", "")
+                    .replace(" --limit 24", "");
                 if !(task == "span" && command.contains("--augment")) {
                     sandbox.run(&format!(
                         "{command} --backbone bert --limit 12 --max-steps 1 --attacks none"
@@ -195,5 +196,35 @@ fn duplicates_leaks_and_the_longest_option_are_counted() {
     sandbox.assert_refuses(
         "audit --data set --out set/test.jsonl",
         "must name an .html file",
+    );
+}
+
+#[test]
+fn chance_is_the_best_that_a_guess_could_do() {
+    let sandbox = Sandbox::new();
+    // Random nodes get a half on the one question in four that has an answer; silence gets the rest.
+    let page = |id: usize| {
+        json!({"question": "Who?", "nodes": [[format!("Day {id}."), u8::from(id == 0)], ["Rain.", 0]]}).to_string() + "\n"
+    };
+    sandbox.write("pages.jsonl", String::from_iter((0..4).map(page)));
+    assert_eq!(
+        sandbox
+            .run("audit --model bm25 --data pages.jsonl --json")
+            .json()["chance"],
+        75.0
+    );
+
+    let pair = |id: usize| {
+        let label = if id < 3 { "neutral" } else { "entailment" };
+        json!({"premise": format!("Day {id}."), "hypothesis": "Rain.", "label": label}).to_string()
+            + "\n"
+    };
+    sandbox.write("pairs.jsonl", String::from_iter((0..5).map(pair)));
+    sandbox.run(&format!("{TRAIN} --task pair --out run"));
+    assert_eq!(
+        sandbox
+            .run("audit --model run --data pairs.jsonl --json")
+            .json()["chance"],
+        60.0
     );
 }

@@ -77,6 +77,14 @@ fn the_gain_is_that_of_eval_and_another_task_is_refused() {
             report["gains"][at]["metrics"]["accuracy"]
         );
     }
+    sandbox.run(&format!("{TRAIN} --augment adv3 --attacks none --out seen"));
+    let sets = sandbox
+        .run("compare ct seen --attacks adv3,adv4 --json")
+        .json();
+    assert_eq!(
+        sets["gain"], sets["sets"][2]["difference"],
+        "an attack that it was trained on does not count"
+    );
     sandbox.assert_refuses("compare bm25 cvc", "the task of bm25 is select");
     let plot = String::from_utf8(sandbox.read("cvc/training.svg")).unwrap();
     assert!(plot.contains("loss") && plot.contains("valid accuracy"));

@@ -3,6 +3,7 @@
 mod audit;
 mod bad_input;
 mod browser;
+mod cases;
 mod compare;
 mod data;
 mod explain;

@@ -98,6 +98,17 @@ fn a_hub_model_answers_by_code_point_and_scores_compare_across_passages() {
     );
     assert_eq!(lines[2]["answer"], "six");
     assert!(lines[2]["score"].as_f64() > lines[1]["score"].as_f64());
+
+    sandbox.write("swapped.jsonl", [asked[2], asked[1]].map(line).concat());
+    let swapped = sandbox
+        .run(&format!(
+            "predict --model {DISTILBERT} --data swapped.jsonl"
+        ))
+        .json_lines();
+    assert_eq!(
+        [&swapped[1]["score"], &swapped[0]["score"]],
+        [&lines[1]["score"], &lines[2]["score"]]
+    );
 }
 
 #[test]

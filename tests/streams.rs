@@ -86,13 +86,11 @@ fn faults_stop_a_run_unless_they_are_skipped_and_then_they_are_counted() {
         "{}",
         trained.stderr
     );
+    assert_eq!(trained.json()["skipped"], 2);
     // The run remembers how its data is read.
     assert_eq!(
-        (
-            &trained.json()["skipped"],
-            sandbox.run("eval --json").json()
-        ),
-        (&json!(2), trained.json())
+        sandbox.run("eval --json").json()["results"],
+        trained.json()["results"]
     );
 
     let flags = "--data quiz.csv --map question=Frage --answers from-1";

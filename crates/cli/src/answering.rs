@@ -26,7 +26,10 @@ pub(crate) enum Record {
 
 /// Records as they arrive. Another thread reads them, so that a pipe that has fallen silent does not
 /// hold back the answers to what it has sent.
-pub(crate) struct Chunks(mpsc::Receiver<Result<Record>>);
+pub(crate) struct Chunks {
+    records: mpsc::Receiver<Result<Record>>,
+    pub(crate) is_pipe: bool,
+}
 
 impl Chunks {
     /// `task` is what the examples must be turned into, if they are of another.
@@ -47,9 +50,12 @@ impl Chunks {
             _ => Ok(None),
         };
         let records = source.dataset.options().stream(file)?;
-        Ok(Self::new(records.filter_map(move |streamed| {
-            streamed.map_err(Into::into).and_then(record).transpose()
-        })))
+        Ok(Self::new(
+            !file.is_file(),
+            records.filter_map(move |streamed| {
+                streamed.map_err(Into::into).and_then(record).transpose()
+            }),
+        ))
     }
 
     /// The faults come last, since their places among the examples are not known.
@@ -59,6 +65,7 @@ impl Chunks {
             .filter(|problem| problem.severity == Severity::Error);
         let faults = faults.map(|problem| Record::Fault(None, problem.to_string()));
         Self::new(
+            false,
             examples
                 .into_iter()
                 .map(Record::Example)
@@ -67,10 +74,16 @@ impl Chunks {
         )
     }
 
-    fn new(mut records: impl Iterator<Item = Result<Record>> + Send + 'static) -> Self {
+    fn new(
+        is_pipe: bool,
+        mut records: impl Iterator<Item = Result<Record>> + Send + 'static,
+    ) -> Self {
         let (sender, receiver) = mpsc::sync_channel(CHUNK);
         std::thread::spawn(move || records.try_for_each(|record| sender.send(record).ok()));
-        Self(receiver)
+        Self {
+            records: receiver,
+            is_pipe,
+        }
     }
 }
 
@@ -78,10 +91,17 @@ impl Iterator for Chunks {
     type Item = Vec<Result<Record>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (mut chunk, mut bytes) = (vec![self.0.recv().ok()?], 0);
+        let (mut chunk, mut bytes) = (vec![self.records.recv().ok()?], 0);
+        let next = || {
+            if self.is_pipe {
+                self.records.try_recv().ok()
+            } else {
+                self.records.recv().ok()
+            }
+        };
         while chunk.len() < CHUNK
             && bytes < CHUNK_BYTES
-            && let Ok(record) = self.0.try_recv()
+            && let Some(record) = next()
         {
             if let Ok(Record::Example(example)) = &record {
                 bytes += example.passage().len();

@@ -196,7 +196,7 @@ fn calibration(
         (
             &format!("Calibration: an error of {error}"),
             &format!(
-                "A model whose scores can be trusted lies on the line. Confidence less accuracy is {overconfidence:+}."
+                "A model whose scores can be trusted lies on the line. For nodes, each yes or no is an answer. Confidence less accuracy is {overconfidence:+}."
             ),
         ),
         ["Confidence", "n", "Accuracy"],

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, RgbColor, Style};
 use cvcqa_data::Task;
 use cvcqa_data::text::Part;
-use cvcqa_engine::{Explanation, Series, SeriesKind};
+use cvcqa_engine::{Explanation, Series, SeriesKind, View};
 
 use crate::pages::chart::Chart;
-use crate::terminal::{or_none, printable, printable_lines, shortened};
+use crate::terminal::{or_none, printable, shortened};
 
 const BAR_WIDTH: f32 = 30.0;
 /// The tokens or nodes that a terminal lists for each panel.
@@ -37,16 +37,22 @@ pub(crate) fn is_shaded(explanation: &Explanation) -> bool {
 }
 
 pub(crate) fn legend(explanation: &Explanation) -> &'static str {
-    match explanation.task {
-        Task::Span => {
-            "A token's value is the mean of those for starting and ending the answer there. Each panel is shaded on its own scale."
+    let is_cvc = explanation
+        .series
+        .iter()
+        .any(|series| series.kind == SeriesKind::Difference);
+    match (explanation.task, is_cvc) {
+        (Task::Span, _) => {
+            "A token's value is the mean of those for starting and ending the answer there. Each panel has its own scale."
         }
-        Task::Select => {
-            "A node's value is its score for yes, and in the last three panels of a CVC run, yes less no. Each panel is shaded on its own scale."
+        (Task::Select, true) => {
+            "A node's value is that for yes, and in the last three panels yes less no. Each panel has its own scale."
         }
-        _ => {
-            "Bars are probabilities. The last three panels of a CVC run share a scale of their own."
+        (Task::Select, false) => "Each panel has its own scale.",
+        (_, true) => {
+            "The branches' bars are probabilities. The last three panels share a scale of their own."
         }
+        (_, false) => "The bars are probabilities.",
     }
 }
 
@@ -115,6 +121,7 @@ fn title(series: &Series, is_cvc: bool) -> (String, Option<&'static str>) {
             "Their difference, s·(r − c)".into(),
             Some("This is CVC-MV."),
         ),
+        _ if series.muted != View::FULL => (format!("The model, which never sees {lacking}"), None),
         _ => ("The model".into(), None),
     }
 }
@@ -195,8 +202,8 @@ impl Panel {
 /// With `colour`, the question's parts are coloured and the passage is shaded in each panel.
 pub(crate) fn as_text(explanation: &Explanation, panels: &[Panel], colour: bool) -> String {
     let styled = |text: &str, style: Style| match colour {
-        true => format!("{style}{}{style:#}", printable_lines(text)),
-        false => printable_lines(text),
+        true => format!("{style}{}{style:#}", printable(text)),
+        false => printable(text),
     };
     let style = |part| match part {
         Some(Part::Entity) => AnsiColor::Blue.on_default(),
@@ -210,7 +217,7 @@ pub(crate) fn as_text(explanation: &Explanation, panels: &[Panel], colour: bool)
         .collect();
     let mut text = format!(
         "Passage: {}\nQuestion: {question}",
-        printable_lines(&explanation.passage)
+        printable(&explanation.passage)
     );
     for part in [Part::Entity, Part::Verb, Part::Stop] {
         let own: Vec<_> = words

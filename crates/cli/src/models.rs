@@ -13,7 +13,7 @@ use crate::reading::Reading;
 use crate::{note, progress, runs};
 
 /// Which model answers, and how.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct Flags {
     /// A run folder, a fine-tuned model's hub name or folder, or for nodes bm25 or first-k [default: the latest run]
     #[arg(long)]

@@ -139,8 +139,14 @@ impl Source {
     /// The engine knows an example only by its id, so this adds where it came from.
     pub(crate) fn locate(&self, error: cvcqa_engine::Error) -> anyhow::Error {
         match error {
-            cvcqa_engine::Error::Example { .. } | cvcqa_engine::Error::NoLabels(_) => {
+            cvcqa_engine::Error::Example { .. } => {
                 anyhow::Error::new(error).context(self.dataset.name().to_owned())
+            }
+            cvcqa_engine::Error::NoLabels(_) => {
+                anyhow!(
+                    "{}: {error}; if a column holds them, --map answer=COLUMN names it",
+                    self.dataset.name()
+                )
             }
             other => other.into(),
         }

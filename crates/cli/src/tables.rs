@@ -3,7 +3,7 @@
 use comfy_table::presets::ASCII_MARKDOWN;
 use comfy_table::{CellAlignment, Table};
 use cvcqa_attacks::Attack;
-use cvcqa_engine::{Metrics, Report, Row, View};
+use cvcqa_engine::{AttackCoverage, Metrics, Report, Row, View};
 
 use crate::terminal::printable;
 
@@ -68,19 +68,7 @@ pub(crate) fn render(report: &Report, data: &str) -> String {
             "Where a set has two labels, a model's three become two by the rule {rule}."
         ));
     }
-    let skipped = report
-        .attacks
-        .iter()
-        .filter(|coverage| !coverage.skipped.is_empty())
-        .map(|coverage| {
-            let reasons: Vec<_> = coverage
-                .skipped
-                .iter()
-                .map(|(reason, count)| format!("{count} {reason}"))
-                .collect();
-            format!("{} left out {}.", coverage.attack, reasons.join("; "))
-        });
-    remarks.extend(skipped);
+    remarks.extend(left_out(&report.attacks));
     if report.unlabelled > 0 {
         remarks.push(format!(
             "{} examples without an answer were left out.",
@@ -94,6 +82,22 @@ pub(crate) fn render(report: &Report, data: &str) -> String {
         parts.push(muted_table(report));
     }
     parts.join("\n\n")
+}
+
+/// A sentence for each attack that could not attack everything.
+pub(crate) fn left_out(attacks: &[AttackCoverage]) -> Vec<String> {
+    let skipped = attacks
+        .iter()
+        .filter(|coverage| !coverage.skipped.is_empty())
+        .map(|coverage| {
+            let reasons: Vec<_> = coverage
+                .skipped
+                .iter()
+                .map(|(reason, count)| format!("{count} {reason}"))
+                .collect();
+            format!("{} left out {}.", coverage.attack, reasons.join("; "))
+        });
+    skipped.collect()
 }
 
 /// One model's rows by one inference.
@@ -248,7 +252,9 @@ fn heuristic_tables(report: &Report) -> Vec<String> {
 }
 
 pub(crate) fn without(view: View) -> String {
-    format!("No {view}").replace('+', ", no ")
+    format!("No {view}")
+        .replace('+', ", no ")
+        .replace("unshared", "unshared words")
 }
 
 fn is_of_nodes(report: &Report) -> bool {

@@ -7,15 +7,20 @@ const LINE: usize = 300;
 
 /// One line, without what a terminal would obey.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(is_command, " ")
 }
 
 /// The same, but that lines stay apart.
 pub(crate) fn printable_lines(text: &str) -> String {
     text.replace(
-        |character: char| character.is_control() && character != '\n',
+        |character: char| is_command(character) && character != '\n',
         " ",
     )
+}
+
+/// A control character, or one that overrides the direction of what follows.
+fn is_command(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 pub(crate) fn shortened(text: &str) -> String {

@@ -137,11 +137,6 @@ pub(crate) fn data(source: &Source, settings: &Settings, is_new: bool) -> Result
             ));
         }
     }
-    ensure!(
-        train.examples.iter().any(|example| example.is_labelled()),
-        "{}: the train set has no example with an answer; if a column holds them, --map answer=COLUMN names it",
-        source.dataset.name()
-    );
     let mut data = TrainingData::new(train.examples, valid.examples);
     if settings.tagger == TaggerKind::Nlprule && is_new {
         data = data.with_tagger_data(Store::from_env().nlprule(&mut progress::data_downloads())?);

@@ -220,3 +220,21 @@ fn scores_spread_into_their_rows() {
     let masked = Slots::from_counts(&counts, &device).mask(spread);
     assert_close(masked, &serde_json::json!([[1, 2, null], [3, 4, 5]]));
 }
+
+#[test]
+fn a_wholly_masked_row_of_half_precision_scores_stays_finite() {
+    use cvcqa_cvc::burn::tensor::DType;
+    let device = Device::flex();
+    let slots = Slots::from_counts(&[0, 2], &device);
+    for precision in [DType::F16, DType::BF16] {
+        let scores = Tensor::<2>::from_floats([[-20.0, -21.0]; 2], &device)
+            .cast(precision)
+            .cast(DType::F32);
+        for output in [
+            slots.probabilities(scores.clone()),
+            slots.log_probabilities(scores),
+        ] {
+            assert!(output.into_data().iter::<f32>().all(f32::is_finite));
+        }
+    }
+}

@@ -12,7 +12,7 @@ use cvcqa_data::{Example, Task};
 use serde::Serialize;
 
 use crate::evaluation::{Marks, Set, mark};
-use crate::{Error, Evaluation, Figure, Inference, Model, Observer, View};
+use crate::{AttackCoverage, Error, Evaluation, Figure, Inference, Model, Observer};
 pub use attacks::AttackScore;
 pub use calibration::{Bin, Calibration};
 pub use data::{DataAudit, Duplicates, Heuristic, Leak};
@@ -39,12 +39,15 @@ pub struct Audit {
     pub n: usize,
     /// The score on them.
     pub clean: Figure,
-    /// That of a random option or label, or of a random span or set of nodes of the gold's size.
+    /// That of a random option, or of the commonest label. For spans and nodes it is that of a
+    /// random answer of the gold's size, of never answering or of choosing every node, whichever is most.
     pub chance: f64,
     /// The score with each variable muted.
     pub muted: Vec<MutedScore>,
     /// The score under each attack.
     pub attacks: Vec<AttackScore>,
+    /// What each attack had to leave out. One that attacked nothing has no score.
+    pub coverage: Vec<AttackCoverage>,
     /// The clean score on parts of the set.
     pub slices: Vec<Slicing>,
     /// `None` if the model's scores are not probabilities.
@@ -59,6 +62,7 @@ struct Clean<'a> {
     set: &'a Set,
     marks: &'a Marks,
     score: Figure,
+    model: &'a Model,
 }
 
 impl Audit {
@@ -84,17 +88,21 @@ impl Evaluation<'_> {
         examples: &[Example],
         observer: &mut dyn Observer,
     ) -> Result<Audit, Error> {
-        let ((_, sets), inference) = (self.sets(examples)?, model.inferences()[0]);
-        let views = if model.is_rule() {
-            Vec::new()
-        } else {
-            View::each_variable(model.task())
-        };
+        let ((report, sets), inference) = (self.sets(examples)?, model.inferences()[0]);
+        let views = model.views_to_mute();
         let all = mark(model, &sets, (&[inference], &views), observer)?;
         let (unmuted, muted) = all.split_at(sets.len());
         let (set, marks) = (&sets[0], &unmuted[0]);
         let score = set.score(marks, &Vec::from_iter(0..set.examples.len()))?;
-        let (clean, chances) = (Clean { set, marks, score }, chance::of_each(set));
+        let (clean, chances) = (
+            Clean {
+                set,
+                marks,
+                score,
+                model,
+            },
+            chance::of_each(set),
+        );
 
         let mut findings = Vec::new();
         let muted = muted
@@ -121,6 +129,7 @@ impl Evaluation<'_> {
             chance: chance::percentage(&chances),
             muted,
             attacks,
+            coverage: report.attacks,
             slices,
             calibration,
             findings: finding::worst_first(findings),

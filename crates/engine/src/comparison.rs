@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::case::few;
 use crate::evaluation::{Marks, Set, mark};
-use crate::{Case, Error, Evaluation, Figure, Inference, Model, Observer};
+use crate::{AttackCoverage, Case, Error, Evaluation, Figure, Inference, Model, Observer};
 
 /// What changes from one model to another.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -16,8 +16,10 @@ pub struct Comparison {
     pub metric: &'static str,
     /// The clean set, and then each attacked one.
     pub sets: Vec<Change>,
-    /// The mean of the attacked sets' differences, if there are any.
+    /// The mean of the differences under the attacks that neither was trained on, if there are any.
     pub gain: Option<Figure>,
+    /// What each attack had to leave out. One that attacked nothing has no set.
+    pub coverage: Vec<AttackCoverage>,
 }
 
 /// What changes on one set.
@@ -26,8 +28,10 @@ pub struct Comparison {
 pub struct Change {
     /// Its name.
     pub set: String,
-    /// Its questions. In an adversarial file, each counts by each model's worst variant.
+    /// Its questions.
     pub n: usize,
+    /// Whether it is an adversarial file, in which each counts by each model's worst variant.
+    pub worst_case: bool,
     /// The first model's score.
     pub a: Figure,
     /// The second model's.
@@ -57,7 +61,7 @@ impl Evaluation<'_> {
         for (model, inference) in models {
             model.check_offers(inference)?;
         }
-        let (_, sets) = self.sets(examples)?;
+        let (report, sets) = self.sets(examples)?;
         let [a, b] =
             models.map(|(model, inference)| mark(model, &sets, (&[inference], &[]), observer));
         let (a, b) = (a?, b?);
@@ -67,16 +71,18 @@ impl Evaluation<'_> {
             let seen = models.iter().any(|(model, _)| model.has_seen(&set.name));
             changes.push(change(set, &sets[0], [&a[index], &b[index]], seen)?);
         }
-        let counted =
-            (1..sets.len()).map(|set| [&b, &a].map(|all| sets[set].counted(&all[set].each)));
+        let counted = (1..sets.len())
+            .filter(|&set| !changes[set].seen_in_training)
+            .map(|set| [&b, &a].map(|all| sets[set].counted(&all[set].each)));
         let counted: Vec<_> = counted.collect();
         let paired = counted
             .iter()
             .map(|[(b, passages), (a, _)]| PairedScores::new(b, a, passages));
-        let gain = (sets.len() > 1).then(|| mean_paired_gain(&paired.collect::<Vec<_>>()));
+        let gain = (!counted.is_empty()).then(|| mean_paired_gain(&paired.collect::<Vec<_>>()));
         Ok(Comparison {
             metric: sets[0].marker.metric(),
             sets: changes,
+            coverage: report.attacks,
             gain: gain.transpose()?.map(Figure::of),
         })
     }
@@ -115,6 +121,7 @@ fn change(set: &Set, clean: &Set, [a, b]: [&Marks; 2], seen: bool) -> Result<Cha
     Ok(Change {
         set: set.name.clone(),
         n: pairs.len(),
+        worst_case: set.has_variants(),
         a: set.score(a, &of_a)?,
         b: set.score(b, &of_b)?,
         difference: Figure::difference(marked)?,

@@ -274,6 +274,20 @@ impl Model {
         Ok(weights as f64 * tokens as f64 / encoded.len().max(1) as f64)
     }
 
+    /// The variables that it sees, each alone and some together.
+    pub(crate) fn views_to_mute(&self) -> Vec<View> {
+        let own = self.settings.mute;
+        let mut seen = std::collections::HashSet::from([own]);
+        let mut views = View::each_variable(self.task());
+        views.retain(|view| !self.is_rule() && seen.insert(view.and(own)));
+        views
+    }
+
+    /// The most tokens that it could read at once.
+    pub(crate) fn positions(&self) -> usize {
+        self.config.positions()
+    }
+
     /// A rule has no view that could be muted.
     pub(crate) fn is_rule(&self) -> bool {
         matches!(self.body, Body::Rule(_))

@@ -21,7 +21,7 @@ use crate::{Architecture, Bias, BiasTraining, Method, TaggerKind, View};
 /// MiniLM: the largest encoder that trains comfortably on a CPU.
 pub const DEFAULT_BACKBONE: &str = "sentence-transformers/all-MiniLM-L6-v2";
 
-const DEFAULT_EPOCHS: u64 = 2;
+pub(crate) const DEFAULT_EPOCHS: u64 = 2;
 const EDGES: [Edge; 3] = [Edge::Intra, Edge::Inter, Edge::Global];
 
 /// The order in which the c-adaptor reads the options' probabilities.

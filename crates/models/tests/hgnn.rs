@@ -153,10 +153,14 @@ fn layers_that_start_at_the_identity_leave_the_encoder_s_scores() {
     let fixture = Fixture::new();
     let (windows, idle) = (
         fixture.document(&[6]),
-        graph(|graph| graph.starts_at_identity = true),
+        graph(|graph| (graph.starts_at_identity, graph.readout) = (true, Readout::Marker)),
     );
     let weights = fixture.parameters(idle);
-    let without = fixture.scores_with(graph(|graph| graph.hops = 0), &weights, &windows);
+    let without = fixture.scores_with(
+        graph(|graph| (graph.hops, graph.readout) = (0, Readout::Marker)),
+        &weights,
+        &windows,
+    );
     for (with, without) in fixture.scores(idle, &windows).iter().zip(without) {
         assert!((with - without).abs() < 1e-4);
     }

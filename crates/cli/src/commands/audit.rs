@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cvcqa_data::Task;
-use cvcqa_engine::{Audit, DataAudit, Finding, Model};
+use cvcqa_engine::{Audit, DataAudit, Finding, Inference, Model, View};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::audited::{self, Advice, Report};
 use crate::flags::Hardware;
@@ -15,7 +15,7 @@ use crate::pages::{self, AuditPage};
 use crate::progress::Progress;
 use crate::source::{Part, Source};
 use crate::terminal::shell_word;
-use crate::{models, print, tables, trial};
+use crate::{models, note, print, tables, trial};
 
 #[derive(clap::Args)]
 #[command(
@@ -86,13 +86,17 @@ fn audit_model(args: &Args, model: Model) -> Result<()> {
         ),
         false => format!("the {} examples of {set}", audit.n),
     };
-    let report = Report {
+    let mut report = Report {
         title: format!("Audit of {name} on {}", source.title()),
         summary: vec![
             format!(
-                "{} by {} is {}, where chance is {:.1}.",
+                "{}{} is {}, where chance is {:.1}.",
                 tables::metric_title(audit.metric),
-                audit.inference,
+                if audit.inference == Inference::Iv {
+                    " by CVC-IV"
+                } else {
+                    ""
+                },
                 audit.clean,
                 audit.chance
             ),
@@ -101,13 +105,20 @@ fn audit_model(args: &Args, model: Model) -> Result<()> {
             ),
         ],
         sections: audited::model_sections(&audit),
-        findings: advise(
-            &audit.findings,
-            &source,
-            audit.task,
-            Some(&model.settings().backbone),
-        ),
+        findings: advise(&audit.findings, &source, audit.task, retraining(&model)),
     };
+    let mute = model.settings().mute;
+    report
+        .summary
+        .extend((mute != View::FULL).then(|| format!("The model never sees {}.", mute.in_words())));
+    if part
+        .examples
+        .iter()
+        .any(|example| example.variant_of().is_some())
+    {
+        report.summary.push("Every row of this adversarial file counts, where its official score takes each question's worst.".into());
+    }
+    report.summary.extend(tables::left_out(&audit.coverage));
     show(
         args,
         &report,
@@ -119,7 +130,10 @@ fn audit_model(args: &Args, model: Model) -> Result<()> {
 
 fn audit_data(args: &Args, data: &str) -> Result<()> {
     let selection = args.trial.selection.clone();
-    let source = Source::open(data, selection.reading, selection.limit.map(usize::from))?;
+    if selection.limit.is_some() {
+        note("warning: --limit is ignored, since a sample would hide duplicates and leaks");
+    }
+    let source = Source::open(data, selection.reading, None)?;
     let parts = match selection.split {
         Some(split) => vec![source.named(Some(split))?],
         None => source.stored_parts()?,
@@ -129,16 +143,11 @@ fn audit_data(args: &Args, data: &str) -> Result<()> {
         .map(|Part { name, examples, .. }| (*name, &examples[..]))
         .collect();
     let audit = DataAudit::new(&splits).map_err(|error| source.locate(error))?;
-    let size = |Part {
-                    name,
-                    examples,
-                    whole,
-                }: &Part| match examples.len() {
-        kept if kept < *whole => format!("{name}: a sample of {kept} of {whole}"),
-        all => format!("{name}: {all}"),
-    };
-    let sizes: Vec<_> = parts.iter().map(size).collect();
-    let report = Report {
+    let sizes: Vec<_> = splits
+        .iter()
+        .map(|(name, examples)| format!("{name}: {}", examples.len()))
+        .collect();
+    let mut report = Report {
         title: format!("Audit of the data {}", source.title()),
         summary: vec![
             format!(
@@ -150,39 +159,60 @@ fn audit_data(args: &Args, data: &str) -> Result<()> {
             "Figures are in %, with 95% intervals that resample passages.".into(),
         ],
         sections: audited::data_sections(&audit),
-        findings: advise(&audit.findings, &source, audit.task, None),
+        findings: advise(&audit.findings, &source, audit.task, Vec::new()),
     };
-    let whole: usize = parts.iter().map(|part| part.whole).sum();
-    show(
-        args,
-        &report,
-        &source,
-        &audit,
-        json!({"sampled_from": whole}),
-    )
+    if audit.heuristics.is_empty() {
+        report
+            .summary
+            .push("No example has an answer, so no rule could be tried.".into());
+    }
+    show(args, &report, &source, &audit, json!({}))
 }
 
-/// A model is trained again from its own backbone, and one from elsewhere from itself.
+/// The flags that train a run again as it was trained, or a model from elsewhere onward.
+fn retraining(model: &Model) -> Vec<(&'static str, String)> {
+    let settings = json!(model.settings());
+    let names: &[_] = match model.run() {
+        Some(_) => &[
+            "backbone",
+            "limit",
+            "epochs",
+            "max-steps",
+            "learning-rate",
+            "batch-size",
+            "max-length",
+        ],
+        None => &["backbone"],
+    };
+    let given = |&name: &&'static str| match &settings[name] {
+        Value::String(text) if !text.is_empty() => Some((name, text.clone())),
+        Value::Number(number) => Some((name, number.to_string())),
+        _ => None,
+    };
+    names.iter().filter_map(given).collect()
+}
+
 fn advise<'a>(
     findings: &'a [Finding],
     source: &Source,
     task: Task,
-    backbone: Option<&str>,
+    settings: Vec<(&str, String)>,
 ) -> Vec<Advice<'a>> {
-    let mut words = Vec::from_iter(["cvcqa", "train"].map(String::from));
-    words.extend(source.flags_for_training(task));
-    if let Some(backbone) = backbone.filter(|name| !name.is_empty()) {
-        words.extend(["--backbone", backbone].map(String::from));
-    }
     let advice = |finding: &'a Finding| {
-        let words: Vec<_> = words
+        let own = &finding.train_flags;
+        let kept = settings
             .iter()
-            .chain(&finding.train_flags)
-            .map(|word| shell_word(word))
-            .collect();
+            .map(|(name, value)| [format!("--{name}"), value.clone()]);
+        let kept = kept.filter(|[flag, _]| !own.contains(flag)).flatten();
+        let words = source
+            .flags_for_training(task)
+            .into_iter()
+            .chain(own.clone())
+            .chain(kept);
+        let words: Vec<_> = words.map(|word| shell_word(&word)).collect();
         Advice {
             finding,
-            command: (!finding.train_flags.is_empty()).then(|| words.join(" ")),
+            command: (!own.is_empty()).then(|| format!("cvcqa train {}", words.join(" "))),
         }
     };
     findings.iter().map(advice).collect()
@@ -193,7 +223,7 @@ fn show(
     report: &Report,
     source: &Source,
     audit: &impl Serialize,
-    mut json: serde_json::Value,
+    mut json: Value,
 ) -> Result<()> {
     let written = args
         .out

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use cvcqa_engine::{Answering, Change, Comparison, Inference, Model};
 use serde::Serialize;
 
@@ -26,7 +26,7 @@ pub(crate) struct Args {
     /// Exit with 1 if B's clean score is more than this many points below A's
     #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true)]
     max_clean_drop: Option<f64>,
-    /// Exit with 1 if B's average gain under attack is less than this many points
+    /// Exit with 1 if B's average gain is less than this many points, under the attacks that neither was trained on
     #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true)]
     min_gain: Option<f64>,
     /// How B answers, if it is a CVC run; A answers in its default way [default: iv]
@@ -48,6 +48,8 @@ struct Outcome {
     inferences: [Inference; 2],
     data: String,
     generated: bool,
+    /// The size of the clean set before any sample was taken.
+    sampled_from: usize,
     #[serde(flatten)]
     comparison: Comparison,
     gates: Vec<Gate>,
@@ -80,6 +82,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             "the task of {} is {own}, and the data's is {asked}",
             name.display()
         );
+        models::Flags::default().warn_if_it_cannot_abstain(&model, &part.examples);
         Ok(model)
     };
     let (a, b) = (for_task(a, &args.a)?, for_task(b, &args.b)?);
@@ -102,6 +105,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         inferences,
         data: source.dataset.name().into(),
         generated: source.dataset.is_generated(),
+        sampled_from: part.whole,
         comparison,
         passed: gates.iter().all(|gate| gate.passed),
         gates,
@@ -131,9 +135,24 @@ fn gates(args: &Args, comparison: &Comparison) -> Result<Vec<Gate>> {
         });
     }
     if let Some(limit) = args.min_gain {
+        let is_named = args
+            .trial
+            .attacks
+            .as_ref()
+            .is_some_and(|list| !list.eq_ignore_ascii_case("all"));
+        if let Some(empty) = comparison
+            .coverage
+            .iter()
+            .find(|attack| is_named && attack.attacked == 0)
+        {
+            bail!(
+                "--min-gain cannot be judged, because {} attacks none of the examples",
+                empty.attack
+            );
+        }
         let value = comparison
             .gain
-            .context("--min-gain needs an attacked set, and there is none")?
+            .context("--min-gain needs an attacked set of a kind that neither model was trained on, and there is none")?
             .value;
         gates.push(Gate {
             gate: "min-gain",
@@ -152,6 +171,11 @@ fn render(outcome: &Outcome, data: &str) -> String {
     let row = |change: &Change| {
         vec![
             tables::label(&change.set)
+                + if change.worst_case {
+                    ", worst case"
+                } else {
+                    ""
+                }
                 + if change.seen_in_training {
                     tables::SEEN
                 } else {
@@ -166,17 +190,9 @@ fn render(outcome: &Outcome, data: &str) -> String {
         ]
     };
     let gain = gain.map(|gain| {
-        [
-            "Under attack, on average",
-            "",
-            "",
-            "",
-            &format!("{gain:+}"),
-            "",
-            "",
-        ]
-        .map(String::from)
-        .into()
+        ["Average gain", "", "", "", &format!("{gain:+}"), "", ""]
+            .map(String::from)
+            .into()
     });
     let header = ["Set", "n", "A", "B", "B less A", "Mended", "Broken"].map(String::from);
     let mut parts = vec![
@@ -192,10 +208,22 @@ fn render(outcome: &Outcome, data: &str) -> String {
     ];
     if sets.iter().any(|change| change.seen_in_training) {
         parts.push(format!(
-            "{} marks a kind of attack that A or B was trained on.",
+            "{} marks a kind of attack that A or B was trained on, which the average leaves out.",
             tables::SEEN
         ));
     }
+    let sample = (outcome.sampled_from > sets[0].n && !sets[0].worst_case).then(|| {
+        format!(
+            "These are {} of the set's {} examples.",
+            sets[0].n, outcome.sampled_from
+        )
+    });
+    let remarks = Vec::from_iter(
+        sample
+            .into_iter()
+            .chain(tables::left_out(&outcome.comparison.coverage)),
+    );
+    parts.extend((!remarks.is_empty()).then(|| remarks.join("\n")));
     for change in sets {
         for (what, cases) in [
             ("Mended", &change.mended_cases),

@@ -77,7 +77,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     );
     ensure!(
         settings.task != Task::Select,
-        "{path} selects nodes, and transformers has neither HGNN's graph layers nor its node markers; serve the run with `predict`"
+        "{path} selects nodes, and transformers has no model with our node markers or graph layers; serve the run with `predict`"
     );
     let summary = run.summary().with_context(|| {
         format!("{path} has not finished training; `train --resume --out {path}` continues it")

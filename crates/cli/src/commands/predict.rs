@@ -87,15 +87,21 @@ fn answer_all(args: &Args, mut model: Model, data: &str) -> Result<()> {
     };
 
     let (mut answerer, mut is_adjusted, mut has_warned) = (Answerer::new(top_k), false, false);
+    let is_pipe = chunks.is_pipe;
     for chunk in chunks {
-        if let Some(asked) = answering::examples(&chunk)
-            .next()
+        // The commonest, since a faulty record may pass for one of another task.
+        let tasks: Vec<_> = answering::examples(&chunk)
             .filter(|_| !is_adjusted)
             .map(Example::task)
+            .collect();
+        if let Some(&asked) = tasks
+            .iter()
+            .max_by_key(|&task| tasks.iter().filter(|&other| other == task).count())
         {
-            (model, is_adjusted) = (args.model.adjust(model, Some(asked), top_k)?, true);
+            model = args.model.adjust(model, Some(asked), top_k)?;
+            is_adjusted = model.task() == asked;
             ensure!(
-                model.task() == asked,
+                is_adjusted || is_pipe,
                 "{data}: its task is {asked}, not {}",
                 model.task()
             );

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
@@ -47,8 +47,8 @@ pub(super) fn decoded(
     };
     // A pipe cannot be read twice, so it is judged by what has arrived.
     let encoding = known.unwrap_or_else(|| match !is_standard_input(path) && path.is_file() {
-        true => guess(&lines_beyond_ascii(path)),
-        false => guess(
+        true => likeliest(&lines_beyond_ascii(path)),
+        false => likeliest(
             &start[..start
                 .iter()
                 .rposition(u8::is_ascii)
@@ -62,6 +62,19 @@ pub(super) fn decoded(
         .encoding(Some(encoding))
         .build(bytes);
     Ok((buffered(decoder), known.is_none().then_some(encoding)))
+}
+
+/// A few `£` or `é` among English are too little to go on, and the detector often errs eastwards.
+fn likeliest(sample: &[u8]) -> &'static Encoding {
+    let beyond_ascii = sample.iter().filter(|byte| !byte.is_ascii()).count();
+    let in_runs = sample
+        .windows(2)
+        .filter(|pair| !pair[0].is_ascii() && !pair[1].is_ascii())
+        .count();
+    match guess(sample) {
+        other if other != UTF_8 && 4 * in_runs < beyond_ascii => WINDOWS_1252,
+        encoding => encoding,
+    }
 }
 
 /// A failure to read is left for the real reading to report.

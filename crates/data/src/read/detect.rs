@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::columns::recognised;
 use super::rows::table::Header;
 use super::{ReadOptions, mctest, pairs, wikiqa};
 use crate::Format;
@@ -25,6 +26,7 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
         .strip_prefix('[')
         .is_some_and(|rest| rest.trim_start().starts_with(['[', ']']));
 
+    let is_header = |line: &str| recognised(&Vec::from_iter(line.split('\t')), options) >= 2;
     let is_array = head
         .strip_prefix('[')
         .is_some_and(|rest| rest.trim_start().starts_with('{'));
@@ -52,15 +54,13 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
         } else {
             Format::JsonLines
         })
-    } else if pairs::is_published_header(first_line) {
+    } else if pairs::is_published_header(first_line) && options.columns.is_empty() {
         Some(Format::Nli)
     } else if wikiqa::is_in(path, head) {
         Some(Format::Wikiqa)
-    } else if has_header() || extension(path) == "csv" {
-        Some(Format::Csv)
-    } else if mctest::is_in(path, first_line) {
+    } else if mctest::is_in(path, first_line) && !is_header(first_line) {
         Some(Format::Mctest)
-    } else if extension(path) == "tsv" {
+    } else if has_header() || matches!(extension(path).as_str(), "csv" | "tsv") {
         Some(Format::Csv)
     } else {
         None

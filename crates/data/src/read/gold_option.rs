@@ -11,6 +11,8 @@ use super::values::{Record, describe, number, whole_number};
 const FORMS: [AnswerForm; 4] = [From0, From1, Letter, Text];
 /// In our own layout, this many answers without a 0 are worth a word.
 const SUSPICIOUS: usize = 12;
+/// So is a 0 in fewer than one of this many.
+const RARE: usize = 40;
 
 pub(super) struct Votes {
     named: Option<AnswerForm>,
@@ -63,6 +65,13 @@ impl Votes {
             })?),
             None => self.likeliest(record).map_err(|cause| format!("the answer {shown} {cause}"))?,
         };
+        if let (None, Some([from_0, from_1, ..])) = (self.named, self.counts)
+            && from_0 > from_1
+            && RARE * (from_0 - from_1) < from_1
+            && !std::mem::replace(&mut self.has_warned, true)
+        {
+            warnings.push("the answers are counted from 0, but hardly any is 0; if those are slips, give --answers from-1".into());
+        }
         record.insert("answer".into(), index.into());
         Ok(())
     }
@@ -96,7 +105,7 @@ impl Votes {
             .into_iter()
             .filter(|reading| Some(reading.0) == most);
         let Some((_, form, index)) = best.next() else {
-            return Err("is not the number, the letter or the text of an option, as the file's other answers are".into());
+            return Err("is not the number, the letter or the text of an option, as the file's other answers are; --answers says how they are written".into());
         };
         match best.find(|other| other.2 != index) {
             None => Ok(Some(index)),

@@ -17,9 +17,8 @@ pub(super) const FIELDS: usize = 3 + QUESTIONS * (1 + OPTIONS);
 type Answers = [Option<usize>; QUESTIONS];
 
 pub(super) fn is_in(path: &Path, first_line: &str) -> bool {
-    first_line.split('\t').count() == FIELDS
-        || first_line.starts_with("mc")
-        || path.with_extension("ans").exists()
+    let is_named = first_line.starts_with("mc") && first_line.contains('\t');
+    first_line.split('\t').count() == FIELDS || is_named || path.with_extension("ans").exists()
 }
 
 pub(super) fn read(input: Input, collector: &mut Collector) -> Result<(), Error> {

@@ -111,9 +111,14 @@ fn parse_label(label: &Value, numbered: &[Label]) -> Result<Option<Label>, Cause
 pub(super) fn is_published_header(line: &str) -> bool {
     let names = fields(line);
     is_header(line)
-        && ["gold_label", "pairID"]
-            .iter()
-            .any(|name| names.contains(name))
+        && [
+            "sentence1_parse",
+            "sentence1_binary_parse",
+            "label1",
+            "heuristic",
+        ]
+        .iter()
+        .any(|name| names.contains(name))
 }
 
 /// Whether a line names the columns of a tab-separated file of pairs.

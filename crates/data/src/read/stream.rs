@@ -32,8 +32,8 @@ impl ReadOptions {
     /// Reads a file, or `-` for standard input, to have its questions answered. JSON lines, JSON
     /// arrays, tables and Parquet are read as they are needed, so memory does not grow with them.
     ///
-    /// Nothing is remembered: ids may repeat, and a gold answer that only the whole file could
-    /// settle is left out.
+    /// Nothing is remembered: ids may repeat, tasks may differ, only neighbouring rows make one
+    /// document, and a gold answer that only the whole file could settle is left out.
     pub fn stream(
         &self,
         file: &Path,
@@ -47,15 +47,14 @@ impl ReadOptions {
             return Ok(Box::new(in_order(collector, None).into_iter().map(Ok)));
         }
         let rows = rows::open(input, format, self)?;
-        let (file, mut task) = (file.to_owned(), None);
+        let file = file.to_owned();
         let mut parser = Parser::new(self, None::<std::iter::Empty<&Record>>);
         let each = rows.flat_map(move |row| match row {
             Ok(row) => {
                 let (mut collector, place, id) =
-                    (Collector::new(&file, task), row.place(), row.id(""));
+                    (Collector::new(&file, None), row.place(), row.id(""));
                 let (parsed, warnings) = parser.parse(row, id.clone());
                 collector.add_with_warnings(place, parsed, warnings);
-                task = collector.task;
                 in_order(collector, Some(id)).into_iter().map(Ok).collect()
             }
             Err(error) => vec![Err(error)],

@@ -36,7 +36,13 @@ pub(super) fn whole_number(value: &Value) -> Option<usize> {
 
 /// A number, or a text that is one.
 pub(super) fn number(value: &Value) -> Option<f64> {
-    let written = || value.as_str()?.trim().parse().ok();
+    // Much of Europe writes 1.0 as 1,0.
+    let written = || {
+        value
+            .as_str()
+            .map(str::trim)
+            .and_then(|text| text.strip_suffix(",0").unwrap_or(text).parse().ok())
+    };
     value
         .as_f64()
         .or_else(written)
@@ -66,6 +72,11 @@ pub(super) fn node_indices(list: &Value, key: &str, count: usize) -> Result<Vec<
         )),
     };
     let mut indices = list.iter().map(index).collect::<Result<Vec<_>, _>>()?;
+    if count > 2 && indices.len() == count && indices.iter().all(|&index| index <= 1) {
+        return Err(format!(
+            "`{key}` has a 0 or 1 for each node, but must list the chosen nodes' indices"
+        ));
+    }
     indices.sort_unstable();
     indices.dedup();
     Ok(indices)

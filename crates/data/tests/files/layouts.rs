@@ -61,7 +61,25 @@ fn the_usual_columns_of_each_task_are_known() {
             "premise:Ivo left.,hypothesis:He went.,label:entailment}",
         ),
     ];
-    for (text, expected) in cases {
+    let more = [
+        (
+            "id,question,text,label\n1,Who?,Rain fell.,0\n2,Who?,Ivo left.,1",
+            nodes,
+        ),
+        (
+            r#"{"context":"Ivo left.","question":"Who?","answers":["Una","Ivo"],"label":2}"#,
+            choice,
+        ),
+        (
+            "context;question;answer;answer_start\nIvo saw Ivo.;Who?;Ivo;8,0",
+            span,
+        ),
+        (
+            "context,question,answer,answer_start\nIvo.,Who?,,-1",
+            "passage:Ivo.,question:Who?,answers:[]}",
+        ),
+    ];
+    for (text, expected) in cases.into_iter().chain(more) {
         assert_eq!(lines(read("data", text)), [expected], "{text}");
     }
 }
@@ -112,6 +130,40 @@ fn numbered_labels_warn_until_they_are_named() {
         lines(named),
         ["premise:A,hypothesis:B,label:contradiction}"]
     );
+}
+
+#[test]
+fn what_could_pass_for_something_else_is_pointed_out() {
+    let cases = [
+        (
+            "passage,question,A,B,answer\nOne.,Who?,a,b,A\n,Why?,a,b,B",
+            "its passage is empty",
+        ),
+        (
+            "question,sentence,label\nWho?,A,0\n,B,1",
+            "its question is empty",
+        ),
+        ("context,question,answer\nIvo.,Who?,", "write []"),
+        (
+            r#"{"question":"Who?","nodes":["a","b","c"],"selected":[0,1,0]}"#,
+            "must list the chosen nodes' indices",
+        ),
+        (
+            r#"{"passage":{"0":"Ivo."},"question":{"0":"Who?"}}"#,
+            "orient=",
+        ),
+    ];
+    for (text, expected) in cases {
+        assert!(
+            problems(&read("data", text))[0].contains(expected),
+            "{text}"
+        );
+    }
+    let two = read(
+        "a.csv",
+        "id,question,sentence\na,Who?,A\na,Who?,B\nb,Who?,C\nb,Who?,D",
+    );
+    assert_eq!(two.examples.len(), 2);
 }
 
 #[test]

@@ -65,6 +65,39 @@ fn every_container_is_read_in_every_encoding_packed_or_not() {
 }
 
 #[test]
+fn each_task_reads_alike_as_a_spreadsheet_saves_it_again() {
+    let samples = [
+        (
+            "context,question,answer,start\nIt cost £5.,How much?,£5,8\n",
+            r#"{"passage":"It cost £5.","question":"How much?","answers":[{"text":"£5","start":8}]}"#,
+        ),
+        (
+            "question,sentence,label\nHow much?,£5.,1\nHow much?,½ off.,0\n",
+            r#"{"question":"How much?","nodes":[["£5.",1],["½ off.",0]]}"#,
+        ),
+        (
+            "premise,hypothesis,label\nIt cost £5.,It was free.,contradiction\n",
+            r#"{"premise":"It cost £5.","hypothesis":"It was free.","label":"contradiction"}"#,
+        ),
+    ];
+    for (csv, json) in samples {
+        let (header, rows) = csv.split_once('\n').unwrap();
+        let saved = format!("Quiz\n\n{}\n{rows}", header.to_uppercase())
+            .replace(',', ";")
+            .replace(";1\n", ";1.0\n");
+        let expected = lines(read("a.jsonl", json));
+        for (name, text) in [("a.csv", csv), ("a.csv", &saved), ("a.jsonl", json)] {
+            let text = text.replace('\n', "\r\n");
+            assert_eq!(
+                lines(read(name, encoding_rs::WINDOWS_1252.encode(&text).0)),
+                expected,
+                "{text}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_table_may_have_titles_blank_rows_and_untidy_cells() {
     let untidy = [
         format!("My quiz,,\nQuestion and answer sheet\n\n{CSV},,,,,\n"),

@@ -1,5 +1,6 @@
 //! Whether a model is right as often as it is sure.
 
+use cvcqa_data::Task;
 use serde::Serialize;
 
 use super::finding::{MARGIN, flags};
@@ -102,7 +103,10 @@ pub(super) fn measure(
             text: format!("Its confidence is {overconfidence} points above its accuracy, so its scores overstate how far an answer can be trusted."),
             points: overconfidence,
             cases: surest.take(SHOWN).map(case).collect(),
-            train_flags: flags("--method confidence-regularization"),
+            train_flags: flags(match clean.model.task() {
+Task::Select => "--method cvc --dropout 0.2",
+_ => "--method confidence-regularization",
+}),
         });
     }
     let mut error = Figure::difference(gaps)?;

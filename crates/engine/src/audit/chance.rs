@@ -1,9 +1,12 @@
 //! What guessing would score.
 
 use cvcqa_data::text::words;
-use cvcqa_data::{Answer, Example, SpanExample};
+use cvcqa_data::{Answer, Example, Label, SpanExample};
 
-use super::{Clean, Finding, FindingKind, finding::flags};
+use super::{
+    Clean, Finding, FindingKind,
+    finding::{flags, longer},
+};
 use crate::case::few;
 use crate::evaluation::Set;
 use crate::marking::Marker;
@@ -12,20 +15,44 @@ use crate::{Case, Error, Figure};
 /// The most places at which a span is tried.
 const PLACES: usize = 256;
 
-/// The expected mark of a guess at each example. Spans and nodes are given the gold's size, so
-/// where there is no answer the guess is right.
+/// The expected mark of each example under the best way to guess: a random option, the commonest
+/// label, and for spans and nodes a random answer of the gold's size, no answer, or every node.
 pub(super) fn of_each(set: &Set) -> Vec<f64> {
-    let chance = |example: &Example| match example {
+    let each = |mark: &dyn Fn(&Example) -> f64| Vec::from_iter(set.examples.iter().map(mark));
+    let always = |answer: Answer| each(&|example| set.marker.mark(example, &answer).main);
+    let at_random = each(&|example| match example {
         Example::Choice(choice) => 1.0 / choice.options.len() as f64,
         Example::Span(span) => of_span(set.marker, example, span),
-        Example::Select(page) => match page.selected.as_ref().map_or(0, Vec::len) {
-            0 => 1.0,
-            gold => gold as f64 / page.document.len() as f64,
-        },
-        _ if matches!(set.marker, Marker::Pair(Some(_))) => 1.0 / 2.0,
-        _ => 1.0 / 3.0,
+        Example::Select(page) => {
+            page.selected.as_ref().map_or(0, Vec::len) as f64 / page.document.len().max(1) as f64
+        }
+        _ => 0.0,
+    });
+    let constants = match set.marker {
+        Marker::Choice => Vec::new(),
+        Marker::Pair(_) => Label::THREE
+            .map(|label| Answer::Text(label.to_string()))
+            .into(),
+        _ => vec![Answer::None],
     };
-    set.examples.iter().map(chance).collect()
+    let better = |best: Vec<f64>, next: Vec<f64>| {
+        if percentage(&next) > percentage(&best) {
+            next
+        } else {
+            best
+        }
+    };
+    let every_node = |example: &Example| {
+        let all = example
+            .as_select()
+            .map(|page| Answer::Nodes((0..page.document.len()).collect()));
+        all.map_or(0.0, |all| set.marker.mark(example, &all).main)
+    };
+    constants
+        .into_iter()
+        .map(always)
+        .chain([each(&every_node)])
+        .fold(at_random, better)
 }
 
 pub(super) fn percentage(chances: &[f64]) -> f64 {
@@ -34,7 +61,7 @@ pub(super) fn percentage(chances: &[f64]) -> f64 {
 
 fn of_span(marker: Marker, example: &Example, span: &SpanExample) -> f64 {
     let Some(gold) = span.answers.iter().flatten().next() else {
-        return 1.0;
+        return 0.0;
     };
     let all = words(&span.passage);
     let length = words(&gold.text).len().min(all.len()).max(1);
@@ -50,7 +77,12 @@ fn of_span(marker: Marker, example: &Example, span: &SpanExample) -> f64 {
 
 /// A model that only guesses passes every other test.
 pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, Error> {
-    let Clean { set, marks, score } = clean;
+    let Clean {
+        set,
+        marks,
+        score,
+        model,
+    } = clean;
     let all = 0..chances.len();
     let paired = |index: usize| (marks.each[index].main, chances[index], set.passages[index]);
     if Figure::difference(all.clone().map(paired))?.low > 0.0 {
@@ -73,6 +105,6 @@ pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, 
         ),
         points: Figure::mean(all.map(|index| (1.0 - marks.each[index].main, set.passages[index])))?,
         cases: wrong.into_iter().map(case).collect(),
-        train_flags: flags("--method ct --epochs 4"),
+        train_flags: flags(&longer(model)),
     }))
 }

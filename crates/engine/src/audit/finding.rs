@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{Case, Figure};
+use crate::settings::DEFAULT_EPOCHS;
+use crate::{Case, Figure, Model};
 
 /// An effect is reported when its whole interval is above this many points.
 pub(super) const MARGIN: f64 = 3.0;
@@ -52,6 +53,18 @@ pub enum FindingKind {
 
 pub(super) fn flags(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
+}
+
+/// The flags for twice as many epochs.
+pub(super) fn longer(model: &Model) -> String {
+    format!(
+        "--method ct --epochs {}",
+        model
+            .settings()
+            .epochs
+            .unwrap_or(DEFAULT_EPOCHS)
+            .saturating_mul(2)
+    )
 }
 
 pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {

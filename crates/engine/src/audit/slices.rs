@@ -2,17 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use cvcqa_data::Example;
 use cvcqa_data::text::{keywords, terms, words};
+use cvcqa_data::{Example, Task};
 use serde::Serialize;
 
-use super::finding::flags;
+use super::finding::{flags, longer};
 use super::{Clean, Finding, FindingKind};
 use crate::case::{few, gold_text};
 use crate::{Case, Error, Figure};
 
 /// A smaller slice is shown, but nothing is concluded from it.
 const LEAST: usize = 20;
+const NO_ANSWER: &str = "no answer";
 
 /// One way to divide a set.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -48,6 +49,16 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
         Some(_) => ("label", "the gold label"),
         None => ("position", "where the answer stands"),
     };
+    let (model, task) = (clean.model, examples[0].task());
+    let augmented = if task == Task::Pair {
+        "--method cvc"
+    } else {
+        "--method cvc --augment all"
+    };
+    let wider = match model.positions() {
+        most if most > model.settings().max_length => format!("--method cvc --max-length {most}"),
+        _ => longer(model),
+    };
     let ways = [
         (
             (
@@ -57,18 +68,18 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
             thirds(examples, "%", overlap),
             "--method cvc",
         ),
-        (position, by_place(examples), "--method cvc --augment all"),
+        (position, by_place(examples), augmented),
         (
             ("answer-length", "the answer's length"),
             thirds(examples, " words", |example| {
                 length(&gold_text(example)?).filter(|_| example.as_pair().is_none())
             }),
-            "--method cvc --epochs 4",
+            &longer(model),
         ),
         (
             ("passage-length", "the passage's length"),
             thirds(examples, " words", |example| length(example.passage())),
-            "--method cvc --max-length 512",
+            &wider,
         ),
     ];
 
@@ -92,7 +103,9 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
 
 /// The worst slice, if its interval is clear of the best one's.
 fn finding(clean: Clean, slicing: &Slicing, groups: &Groups, remedy: &str) -> Option<Finding> {
-    let Clean { set, marks, score } = clean;
+    let Clean {
+        set, marks, score, ..
+    } = clean;
     let large = slicing
         .slices
         .iter()
@@ -108,12 +121,18 @@ fn finding(clean: Clean, slicing: &Slicing, groups: &Groups, remedy: &str) -> Op
     let case = |index: usize| {
         Case::new(&set.examples[index]).with("The model", &set.examples, marks, index)
     };
+    let is_of_abstaining = [worst, best].iter().any(|slice| slice.label == NO_ANSWER);
+    let cause = if is_of_abstaining {
+        "whether there is an answer"
+    } else {
+        slicing.title
+    };
     (worst.score.high < best.score.low).then(|| Finding {
         kind: FindingKind::Slice,
         subject: slicing.by.into(),
-        title: format!("Its score depends on {}", slicing.title),
+        title: format!("Its score depends on {cause}"),
         text: format!(
-            "It scores {} on the {} examples of the slice \"{}\", and {} on \"{}\". Those examples may also just be harder.",
+            "It scores {} on the {} examples of the slice \"{}\", and {} on \"{}\". The model may lean on that, or those examples may be harder.",
             worst.score, worst.n, worst.label, best.score, best.label
         ),
         points: score.less(worst.score),
@@ -198,7 +217,7 @@ fn place(example: &Example) -> Option<(usize, String)> {
     };
     Some((
         third,
-        ["first third", "middle third", "last third", "no answer"][third].into(),
+        ["first third", "middle third", "last third", NO_ANSWER][third].into(),
     ))
 }
 

@@ -190,7 +190,7 @@ impl Set {
         cells.into_iter().map(cell).collect()
     }
 
-    fn has_variants(&self) -> bool {
+    pub(crate) fn has_variants(&self) -> bool {
         !self.originals.is_empty()
     }
 

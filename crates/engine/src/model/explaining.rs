@@ -40,7 +40,7 @@ impl Model {
         let muted = if adaptor.is_some() {
             Vec::new()
         } else {
-            View::each_variable(self.task())
+            self.views_to_mute()
         };
         let views = [settings.views(adaptor.is_some()), muted.clone()].concat();
         let encoded = network.encoder.encode_all([example], &views)?;

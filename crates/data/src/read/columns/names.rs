@@ -43,7 +43,7 @@ const NAMES: [(Field, &str); 14] = [
     ),
     (
         Field::Answer,
-        "answer answerkey answerindex answeridx correctanswer correctoption correct answertext gold target solution",
+        "answer answerkey answerindex answeridx correctanswer correctanswerid correctoption correct rightanswer answertext gold target solution key",
     ),
     (Field::Answers, "answers answerstext"),
     (
@@ -56,7 +56,7 @@ const NAMES: [(Field, &str); 14] = [
         Field::Hypothesis,
         "hypothesis sentence2 sentenceb textb text2",
     ),
-    (Field::Label, "goldlabel label"),
+    (Field::Label, "goldlabel label labels relevant"),
     (Field::Nodes, "nodes docs sentences"),
     (Field::Sentence, "sentence node"),
     (Field::Selected, "selected"),
@@ -126,7 +126,7 @@ pub(in crate::read) fn is_needed(name: &str, options: &ReadOptions) -> bool {
 }
 
 /// Columns such as `A`, `B` and `C`, or `option_1` and `option_2`, in order. `answer1` and
-/// `answer2` are options only beside a column that chooses between them.
+/// `answer2` are options only after an `answer0`, or beside a column that chooses between them.
 pub(super) fn numbered_options<'a>(
     names: impl Iterator<Item = &'a String>,
     has_answer: bool,
@@ -134,13 +134,18 @@ pub(super) fn numbered_options<'a>(
     let all: Vec<_> = names
         .filter_map(|name| Some((numbered(name)?, name)))
         .collect();
+    let has_answer = has_answer || all.iter().any(|(number, _)| *number == ("answer", 0));
     let prefixes = OPTION_PREFIXES
         .into_iter()
         .filter(|&prefix| has_answer || prefix != "answer");
     let mut runs = prefixes.map(|prefix| {
         let own = all.iter().filter(|((own, _), _)| *own == prefix);
         let own: BTreeMap<_, _> = own.map(|&((_, place), name)| (place, name)).collect();
-        let places = usize::from(!own.contains_key(&0))..;
+        if !prefix.is_empty() {
+            return own.into_values().cloned().collect();
+        }
+        // Other columns may be called by a letter too.
+        let places = 0..;
         Vec::from_iter(places.map_while(|place| own.get(&place).map(|&name| name.clone())))
     });
     runs.find(|run| run.len() >= 2).unwrap_or_default()

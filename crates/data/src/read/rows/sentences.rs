@@ -27,14 +27,23 @@ pub(super) fn joined(rows: Rows) -> Rows {
         else {
             return Some(Ok(first));
         };
-        let (own, mut nodes, mut bytes, mut fault) =
-            (question(record), vec![node(record)], 0, None);
-        let belongs = |row: &Row| {
-            row.record.as_ref().map_or(true, |next| {
-                next.contains_key(SENTENCE) && question(next) == own
-            })
-        };
-        while let Some(Ok(next)) = rows.next_if(|row| row.as_ref().is_ok_and(belongs)) {
+        let (mut nodes, mut bytes, mut fault) = (vec![node(record)], 0, None);
+        // Whether ids are the questions', and not the rows'. The second row tells.
+        let mut shares_id = None;
+        while let Some(Ok(next)) = rows.next_if(|row| match row.as_ref().map(|row| &row.record) {
+            Ok(Ok(next))
+                if next.contains_key(SENTENCE)
+                    && next.get("question") == record.get("question") =>
+            {
+                let is_same = next.get("id") == record.get("id");
+                is_same || !*shares_id.get_or_insert(false)
+            }
+            Ok(other) => other.is_err(),
+            Err(_) => false,
+        }) {
+            if let Ok(next) = &next.record {
+                shares_id.get_or_insert(next.get("id") == record.get("id"));
+            }
             let place = next.place();
             let next = next.record.and_then(|mut next| {
                 bytes += next[SENTENCE].as_str().map_or(1, str::len);

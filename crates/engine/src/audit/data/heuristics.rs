@@ -17,7 +17,7 @@ use crate::{Case, Error, Figure};
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Heuristic {
-    /// `length`, `position` or `overlap`.
+    /// `length`, `position`, `overlap`, or for multiple choice `brevity`.
     pub name: &'static str,
     /// What it picks.
     pub title: &'static str,
@@ -35,8 +35,8 @@ pub struct Heuristic {
 struct Pick {
     example: usize,
     right: Vec<bool>,
-    /// For the rules of length, position and overlap.
-    evidence: [Evidence; 3],
+    /// For each rule.
+    evidence: Vec<Evidence>,
 }
 
 enum Evidence {
@@ -62,7 +62,7 @@ pub(super) fn measure(
     let passages: Vec<_> = picks.iter().map(|pick| passages[pick.example]).collect();
 
     let mut heuristics = Vec::new();
-    for (rule, (name, title, shortcut)) in rules(task).into_iter().enumerate() {
+    for (rule, (name, title, shortcut)) in rules(task).iter().copied().enumerate() {
         let hits = hits(&picks, rule, &passages);
         let score = Figure::mean(hits.iter().copied().zip(passages.iter().copied()))?;
         let over_chance =
@@ -94,9 +94,9 @@ pub(super) fn measure(
 }
 
 /// Each rule's name and title, and what a shortcut branch must have muted to learn it.
-fn rules(task: Task) -> [(&'static str, &'static str, &'static str); 3] {
+fn rules(task: Task) -> &'static [(&'static str, &'static str, &'static str)] {
     match task {
-        Task::Choice => [
+        Task::Choice => &[
             ("length", "the longest option", "passage+question"),
             (
                 "position",
@@ -108,8 +108,9 @@ fn rules(task: Task) -> [(&'static str, &'static str, &'static str); 3] {
                 "the option that best matches the passage",
                 "question",
             ),
+            ("brevity", "the shortest option", "passage+question"),
         ],
-        Task::Pair => [
+        Task::Pair => &[
             (
                 "length",
                 "the usual label for the hypothesis's length",
@@ -122,7 +123,7 @@ fn rules(task: Task) -> [(&'static str, &'static str, &'static str); 3] {
                 "unshared",
             ),
         ],
-        _ => [
+        _ => &[
             ("length", "the longest sentence", "question"),
             ("position", "the sentence in the usual place", "question"),
             (
@@ -198,23 +199,26 @@ fn pick(index: usize, example: &Example, labels: &[Label]) -> Option<Pick> {
             return Some(Pick {
                 example: index,
                 right: labels.iter().map(|&label| label == gold).collect(),
-                evidence: classes.map(Evidence::Class),
+                evidence: classes.map(Evidence::Class).into(),
             });
         }
     };
-    let lengths = texts
-        .iter()
-        .map(|text| text.chars().count() as f64)
-        .collect();
+    let lengths = |sign: f64| {
+        texts
+            .iter()
+            .map(|text| sign * text.chars().count() as f64)
+            .collect()
+    };
     Some(Pick {
         example: index,
         right: (0..texts.len())
             .map(|place| gold.binary_search(&place).is_ok())
             .collect(),
-        evidence: [
-            Evidence::Scores(lengths),
+        evidence: vec![
+            Evidence::Scores(lengths(1.0)),
             Evidence::Class(0),
             Evidence::Scores(overlaps),
+            Evidence::Scores(lengths(-1.0)),
         ],
     })
 }
@@ -225,7 +229,10 @@ fn share(words: &[String], among: &HashSet<String>) -> f64 {
 
 /// What is usual is counted on the other half of the passages, so no rule has seen its own answer.
 fn hits(picks: &[Pick], rule: usize, passages: &[usize]) -> Vec<f64> {
-    let halves = || picks.iter().zip(passages.iter().map(|passage| passage % 2));
+    let is_one_passage = passages.iter().all(|passage| *passage == passages[0]);
+    let half =
+        |(index, passage): (usize, &usize)| (if is_one_passage { index } else { *passage }) % 2;
+    let halves = || picks.iter().zip(passages.iter().enumerate().map(half));
     let mut counts = HashMap::<_, f64>::new();
     for (pick, half) in halves() {
         if let Evidence::Class(class) = pick.evidence[rule] {
