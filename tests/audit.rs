@@ -55,11 +55,18 @@ fn a_model_that_follows_a_cue_word_is_found_out() {
             lines(&cvcqa_datasets::generate_select_sample(1000, rate, 3)),
         );
         sandbox.run("train --backbone bert --data cue.jsonl --method ct --hops 1 --learning-rate 0.003 --attacks none");
-        let found = found(&sandbox.run("audit --attacks none --json").json());
-        assert_eq!(
-            found.contains(&"muted question".into()),
-            is_planted,
-            "{rate}: {found:?}"
+        let audit = sandbox.run("audit --attacks none --json").json();
+        let mut findings = audit["findings"].as_array().unwrap().iter();
+        let muted = findings.find(|finding| finding["subject"] == "question");
+        // Even without the cue there is a little to be had blindly: the aside is never an answer.
+        let points = muted.map_or(0.0, |finding| finding["points"]["value"].as_f64().unwrap());
+        assert!(
+            if is_planted {
+                points > 40.0
+            } else {
+                points < 15.0
+            },
+            "{rate}: {points}"
         );
     }
 }

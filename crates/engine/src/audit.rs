@@ -20,7 +20,7 @@ pub use finding::{Finding, FindingKind};
 pub use muting::MutedScore;
 pub use slices::{Slice, Slicing};
 
-/// The multiplications that a default audit may take. Two cores do them in under four minutes.
+/// The multiplications that a default audit may take. Two cores do them in about two minutes.
 const BUDGET: f64 = 1.1e13;
 /// The sizes between which a default sample stays.
 const SAMPLE: (usize, usize) = (50, 2000);
