@@ -78,6 +78,7 @@ pub(crate) struct Progress {
     taken: (u32, usize, Duration),
 
     last_line: Instant,
+    scoring_since: Instant,
 }
 
 impl Progress {
@@ -88,6 +89,7 @@ impl Progress {
             loss: None,
             taken: Default::default(),
             last_line: Instant::now(),
+            scoring_since: Instant::now(),
         }
     }
 
@@ -137,8 +139,13 @@ impl Progress {
             _ => "Answering",
         };
         let left = if done > 0 {
-            format!(", {} left", HumanDuration(self.bar.eta()))
+            let ahead = total.saturating_sub(done) as f64 / done as f64;
+            format!(
+                ", {} left",
+                HumanDuration(self.scoring_since.elapsed().mul_f64(ahead))
+            )
         } else {
+            self.scoring_since = Instant::now();
             String::new()
         };
         let message = format!("{}%{left}", 100 * done / total.max(1));

@@ -63,7 +63,16 @@ impl Case {
     pub(crate) fn attacked(example: &Example, original: &Example) -> Self {
         let (passage, before) = (example.passage(), original.passage());
         let all = sentences(passage).into_iter().map(|bytes| &passage[bytes]);
-        let added = all.flat_map(str::lines).filter(|it| !before.contains(it));
+        // A passage that ends without a full stop runs on into what is added.
+        let added = all
+            .flat_map(str::lines)
+            .filter(|it| !before.contains(it))
+            .map(|it| {
+                let own = it
+                    .rmatch_indices(' ')
+                    .find(|&(end, _)| before.trim_end().ends_with(&it[..end]));
+                own.map_or(it, |(end, _)| it[end..].trim_start())
+            });
         Self {
             added: added.map(str::to_owned).collect(),
             ..Self::new(example)
