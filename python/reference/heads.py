@@ -13,12 +13,15 @@ BERT_SIZES = {
     "intermediate_size": 6,
 }
 DISTILBERT_SIZES = {"dim": 4, "n_layers": 2, "n_heads": 2, "hidden_dim": 6}
+ROBERTA_SIZES = BERT_SIZES | {"type_vocab_size": 1}
 # The texts [5, 6] and [7, 8, 5] as a pair.
 BERT_IDS = [2, 5, 6, 3, 7, 8, 5, 3]
+ROBERTA_IDS = [0, 5, 6, 2, 2, 7, 8, 5, 2]
 FAMILIES = {
     "Bert": (BERT_SIZES, {"input_ids": BERT_IDS, "token_type_ids": [0] * 4 + [1] * 4}),
     "DistilBert": (DISTILBERT_SIZES, {"input_ids": BERT_IDS}),
-    "Roberta": (BERT_SIZES | {"type_vocab_size": 1}, {"input_ids": [0, 5, 6, 2, 2, 7, 8, 5, 2]}),
+    "Roberta": (ROBERTA_SIZES, {"input_ids": ROBERTA_IDS}),
+    "XLMRoberta": (ROBERTA_SIZES, {"input_ids": ROBERTA_IDS}),
 }
 LABELS = {0: "contradiction", 1: "entailment", 2: "neutral"}
 

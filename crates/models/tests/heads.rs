@@ -50,7 +50,7 @@ fn save(model: &Model, folder: &Path) -> Backbone {
 
 #[test]
 fn every_branch_starts_with_the_logits_of_the_fine_tuned_model() {
-    assert_eq!(models().len(), 9);
+    assert_eq!(models().len(), 12);
     for model in models() {
         let folder = tempfile::tempdir().unwrap();
         let backbone = save(&model, folder.path());
