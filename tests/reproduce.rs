@@ -108,3 +108,33 @@ fn a_table_has_the_mean_the_deviation_and_the_gain_of_its_results() {
     assert_eq!(rounded(&lines[0]["sets"][0]), [3750.0, 1768.0]);
     assert_eq!(rounded(&lines[1]["clean_gain"]), [3750.0, 1768.0]);
 }
+
+#[test]
+fn the_gain_under_unseen_attacks_leaves_out_what_either_model_trained_on() {
+    let sandbox = Sandbox::new();
+    let recipe = r#"
+        title = "Augmentation"
+        settings = { data = "dream", method = "ct" }
+        [[tables]]
+        name = "Choice"
+        runs = [{ name = "A", augment = "adv1" }, { name = "B", augment = "adv3" }]
+    "#;
+    sandbox.write("own.toml", recipe);
+    let command = "reproduce own.toml --scale smoke --out out --json";
+    sandbox.run(command);
+    // A gets nothing right, and B all but Adv4.
+    for entry in fs::read_dir(sandbox.path("out/results")).unwrap() {
+        let path = entry.unwrap().path();
+        let mut result: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        let is_b = result["job"]["origin"]["trained"]["settings"]["augment"] == "adv3";
+        for score in result["scores"].as_array_mut().unwrap() {
+            let mark = f64::from(is_b && score["set"] != "adv4");
+            score["marks"].as_array_mut().unwrap().fill(json!(mark));
+        }
+        fs::write(path, result.to_string()).unwrap();
+    }
+    let line = &sandbox.run(command).json()["tables"][0]["lines"][1];
+    let gains =
+        ["attacked_gain", "unseen_gain"].map(|key| line[key]["mean"].as_f64().unwrap().round());
+    assert_eq!(gains, [75.0, 50.0]);
+}

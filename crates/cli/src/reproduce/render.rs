@@ -115,6 +115,9 @@ fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
     columns.push(column("Gain, attacked", &|line| {
         line.attacked_gain.as_ref().map(gain)
     }));
+    columns.push(column("Gain, unseen attacks", &|line| {
+        line.unseen_gain.as_ref().map(gain)
+    }));
     columns.retain(|(_, cells)| cells.iter().any(Option::is_some));
     let line = |index: usize| {
         columns

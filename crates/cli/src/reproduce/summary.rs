@@ -43,6 +43,8 @@ pub(crate) struct Line {
     /// Over the baseline: on the clean set, and on average under attack.
     pub(crate) clean_gain: Option<Gain>,
     pub(crate) attacked_gain: Option<Gain>,
+    /// If either model was trained on some attacks: under the others.
+    pub(crate) unseen_gain: Option<Gain>,
 }
 
 #[derive(Serialize)]
@@ -193,6 +195,14 @@ fn lines_of(
             .filter(|score| !score.is_muted)
             .map(|score| &*score.set)
             .collect();
+        let both = || {
+            first
+                .scores
+                .iter()
+                .chain(baseline.into_iter().flat_map(|all| &all[0].scores))
+        };
+        let is_seen = |set: &&str| both().any(|score| score.set == *set && score.seen_in_training);
+        let (seen, unseen): (Vec<_>, Vec<_>) = attacked.iter().copied().partition(is_seen);
         let over = |sets: &[&str], published| {
             let baseline = baseline.filter(|_| !sets.is_empty());
             baseline
@@ -221,6 +231,11 @@ fn lines_of(
                 &attacked,
                 published("gain", attacked.iter().any(|set| is_generated(set))),
             )?,
+            unseen_gain: if seen.is_empty() {
+                None
+            } else {
+                over(&unseen, None)?
+            },
         })
     };
     // A refitted run's robust branch is that of the run that it was made from.
