@@ -39,3 +39,26 @@ fn an_export_answers_as_its_run_does_and_its_card_has_the_figures() {
     sandbox.assert_refuses("export nodes --out other", "graph layers");
     assert!(!sandbox.path("other").exists());
 }
+
+#[test]
+fn an_export_keeps_the_order_in_which_its_run_reads() {
+    let sandbox = Sandbox::new();
+    let predict = |model: &str| {
+        let command = format!("predict --model {model} --data sample --limit 8");
+        sandbox.run(&command).stdout
+    };
+    for order in ["on", "off"] {
+        sandbox.run(&format!(
+            "{TRAIN} --question-first {order} --attacks none --out {order}"
+        ));
+    }
+    sandbox.run("export on --out model");
+    assert_eq!(predict("model"), predict("on"));
+    assert_ne!(predict("model"), predict("off"));
+    let card = String::from_utf8(sandbox.read("model/README.md")).unwrap();
+    assert!(card.contains("before the passage"), "{card}");
+    sandbox.assert_refuses(
+        &format!("{TRAIN} --task span --question-first on"),
+        "is for the task choice",
+    );
+}

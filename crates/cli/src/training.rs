@@ -103,6 +103,11 @@ pub(crate) fn begin(given: &Given, compute: &Compute) -> Result<(Settings, Sourc
             "warning: {name} was pre-trained with other graph layers, so they and its head start untrained"
         ));
     }
+    ensure!(
+        settings.task == Task::Choice || !given.has("question-first"),
+        "question-first is for the task choice, not {}",
+        settings.task
+    );
     for name in GRAPH_SETTINGS.iter().filter(|name| given.has(name)) {
         ensure!(
             settings.task == Task::Select,

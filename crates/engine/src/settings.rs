@@ -146,6 +146,10 @@ pub struct Settings {
     /// The longest sequence. For multiple choice a passage is cut to fit; otherwise it is read in
     /// windows.
     pub max_length: usize,
+    /// For multiple choice, whether the question and the option stand before the passage, where a
+    /// backbone that was trained on spans or to rank passages expects the question.
+    #[serde(default)]
+    pub question_first: bool,
     /// The tokens that neighbouring windows share: unless set, a third of `max_length`.
     pub overlap: Option<usize>,
     /// The longest span that may be an answer.
@@ -180,9 +184,10 @@ pub struct Settings {
 
 impl Settings {
     /// The defaults: the paper's, with a learning rate that suits the backbone's width, and the
-    /// graph that the backbone was pre-trained with, if any.
+    /// graph or the order of input that the backbone was trained with, if any.
     pub fn new(backbone: &Backbone, task: Task) -> Self {
-        let settings = Self::for_encoder(backbone.name(), backbone.config(), task);
+        let mut settings = Self::for_encoder(backbone.name(), backbone.config(), task);
+        settings.question_first = task == Task::Choice && backbone.reads_question_first();
         match backbone.graph() {
             Some(graph) => settings.with_graph(graph),
             None => settings,
@@ -258,6 +263,7 @@ impl Settings {
             batch_size: 16,
             micro_batch_tokens: 3072,
             max_length: config.positions().min(if selects { 512 } else { 384 }),
+            question_first: false,
             overlap: None,
             max_answer_tokens: 30,
             learning_rate: match config.hidden_size {
@@ -305,6 +311,7 @@ impl Settings {
             task: self.task,
             tokenizer,
             max_length: self.max_length,
+            question_first: self.question_first,
             overlap: self.overlap(),
             positions: config.positions(),
             tagger,

@@ -162,6 +162,12 @@ impl Backbone {
         self.heads.graph
     }
 
+    /// Whether it was [exported](crate::Export::with_question_first) from a multiple-choice model
+    /// that reads the question and the option before the passage.
+    pub fn reads_question_first(&self) -> bool {
+        self.heads.reads_question_first
+    }
+
     /// The weight of this name for a model of this branching; `None` if it must be new.
     pub(crate) fn parameter(
         &self,

@@ -75,6 +75,12 @@ impl<'a> Export<'a> {
         }
     }
 
+    /// Records that a multiple-choice model reads the question and the option before the passage.
+    pub fn with_question_first(mut self) -> Self {
+        self.config["cvcqa_question_first"] = true.into();
+        self
+    }
+
     /// Writes the one of [`Self::FILES`] that has this name.
     pub fn write(&self, name: &str, path: &Path) -> Result<(), Error> {
         let json = match name {

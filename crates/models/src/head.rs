@@ -54,6 +54,7 @@ pub(crate) struct TrainedHeads {
     pub(crate) labels: Vec<String>,
     /// The layers under its head for nodes.
     pub(crate) graph: Option<HgnnConfig>,
+    pub(crate) reads_question_first: bool,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +63,8 @@ struct Description {
     id2label: Option<BTreeMap<String, String>>,
     cvcqa_format: Option<u64>,
     cvcqa_graph: Option<serde_json::Value>,
+    #[serde(default)]
+    cvcqa_question_first: bool,
 }
 
 impl TrainedHeads {
@@ -98,6 +101,7 @@ impl TrainedHeads {
             has_span: outputs("qa_outputs.weight").is_some(),
             labels: (0..count.unwrap_or(0)).map(label).collect(),
             graph: graph.map_err(|cause| Error::file(config, cause))?,
+            reads_question_first: description.cvcqa_question_first,
         })
     }
 

@@ -70,6 +70,9 @@ pub(super) struct Flags {
     /// The tokens of a sequence; a longer passage is cut, or else read in windows [default: 384; for nodes, 512]
     #[arg(long, value_name = "N", help_heading = "Training")]
     max_length: Option<usize>,
+    /// For choices, on puts the question and option before the passage, which suits a backbone trained on spans [default: off, or an exported run's]
+    #[arg(long, value_parser = ["on", "off"], help_heading = "Training")]
+    question_first: Option<String>,
     /// The peak rate [default by backbone: tiny 2e-4, MiniLM 1e-4, base 3e-5, large 2e-5]
     #[arg(long, value_name = "RATE", value_parser = finite, help_heading = "Training")]
     learning_rate: Option<f64>,

@@ -17,6 +17,7 @@ pub(crate) struct EncodedChoice {
     tail: Vec<u32>,
     with_question: Vec<Vec<u32>>,
     alone: Vec<Vec<u32>>,
+    question_first: bool,
     special_tokens: usize,
     pub(super) gold: Option<usize>,
 }
@@ -27,7 +28,11 @@ impl EncodedChoice {
     }
 
     pub(super) fn sequence(&self, tokenizer: &Tokenizer, view: View, option: usize) -> Sequence {
-        tokenizer.pair(&self.passage(view).concat(), self.ending(view, option))
+        let (passage, ending) = (self.passage(view).concat(), self.ending(view, option));
+        match self.question_first {
+            true => tokenizer.pair(ending, &passage),
+            false => tokenizer.pair(&passage, ending),
+        }
     }
 
     pub(super) fn sequence_length(&self, view: View, option: usize) -> usize {
@@ -111,6 +116,7 @@ fn encode(
         tail,
         with_question,
         alone,
+        question_first: encoder.question_first,
         special_tokens,
         gold: example.answer,
     })
@@ -175,6 +181,17 @@ mod tests {
                 ..Fit::default()
             }
         );
+    }
+
+    #[test]
+    fn with_the_question_first_the_passage_is_still_what_is_cut() {
+        let mut encoder = encoder(13);
+        encoder.question_first = true;
+        let example = long_example("Who left?").into();
+        let encoded = encoder.encode_all(&[example], &[]).unwrap();
+        let spelled = |view| spelled(&encoder, &WORDS, &encoded[0], view, 0);
+        assert_eq!(spelled(View::FULL), "| who left ? ivo | rain fell . rain |");
+        assert_eq!(spelled(View::NO_QUESTION), "| ivo | rain fell . rain |");
     }
 
     #[test]

@@ -229,6 +229,8 @@ pub(crate) struct Encoder {
     pub(crate) task: Task,
     pub(crate) tokenizer: Tokenizer,
     pub(crate) max_length: usize,
+    /// For multiple choice, whether the passage is a sequence's second part.
+    pub(crate) question_first: bool,
     /// The tokens that neighbouring windows share.
     pub(crate) overlap: usize,
     /// What cannot be cut may run past `max_length`, as far as this.
@@ -347,6 +349,7 @@ impl Encoder {
             task,
             tokenizer,
             max_length,
+            question_first: false,
             overlap,
             positions: 32,
             nodes: NodeReading::Marked,

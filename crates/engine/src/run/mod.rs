@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
 use cvcqa_cvc::{Adaptor, AdaptorForm, AdaptorInput};
+use cvcqa_data::Task;
 use cvcqa_models::{BertConfig, Export, Parameters, Tokenizer};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -189,16 +190,16 @@ impl RunFolder {
             return Err(Error::run(&self.path, cause));
         }
         let ((_, weights), encoder) = (self.read_weights(&Device::flex())?, self.read_encoder()?);
-        write_backbone(
-            folder,
-            &Export::new(
-                config,
-                settings.branching(config),
-                &weights,
-                &encoder.tokenizer,
-            ),
-            card,
-        )
+        let mut export = Export::new(
+            config,
+            settings.branching(config),
+            &weights,
+            &encoder.tokenizer,
+        );
+        if settings.question_first && settings.task == Task::Choice {
+            export = export.with_question_first();
+        }
+        write_backbone(folder, &export, card)
     }
 
     pub(crate) fn read_encoder(&self) -> Result<Encoder, Error> {
