@@ -23,7 +23,7 @@ pub(crate) struct Hardware {
     precision: String,
     /// The number of CPU threads [default: all]
     #[arg(long, value_name = "N")]
-    threads: Option<NonZeroU16>,
+    pub(crate) threads: Option<NonZeroU16>,
 }
 
 impl Hardware {

@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use cvcqa_data::{Contents, Example, Problem, Severity, Split, Task, hold_out, sample};
 use cvcqa_datasets::{Dataset, Store};
 use cvcqa_engine::TrainingData;
+use sha2::{Digest, Sha256};
 
 use crate::flags::{Selection, SplitName};
 use crate::reading::Reading;
@@ -162,6 +163,24 @@ impl Source {
             partial(&self.dataset, split, found).is_some()
         };
         self.dataset.entry().is_some() && self.dataset.splits().into_iter().any(is_short)
+    }
+
+    /// Of every example that the files hold, whatever the limit.
+    pub(crate) fn checksum(&self) -> Result<String> {
+        let mut hash = Sha256::new();
+        let mut add = |contents: Contents| {
+            let lines = contents.examples.iter().map(Example::to_json_line);
+            lines.for_each(|line| hash.update(line + "\n"));
+        };
+        let splits = self.dataset.splits();
+        if splits.is_empty() {
+            add(self.dataset.read_all()?);
+        }
+        for split in splits {
+            add(self.dataset.read(split)?);
+        }
+        let bytes = hash.finalize();
+        Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
     /// The data's name for a title. Generated data always says so.

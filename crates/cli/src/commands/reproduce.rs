@@ -10,6 +10,7 @@ use cvcqa_engine::Error;
 use indicatif::HumanDuration;
 
 use crate::flags::Hardware;
+use crate::reproduce::check::check;
 use crate::reproduce::estimate::Estimator;
 use crate::reproduce::plan::{Job, Plan, Wishes};
 use crate::reproduce::recipe::{BUILT_IN, Recipe, Scale};
@@ -58,7 +59,7 @@ pub(crate) struct Args {
     #[arg(long, group = "mode")]
     slurm: bool,
     /// Print JSON in place of the tables
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["list", "dry_run", "shard", "slurm"])]
     json: bool,
     #[command(flatten)]
     hardware: Hardware,
@@ -85,6 +86,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         corpus: args.corpus.as_deref(),
     };
     let plan = Plan::new(&recipe, &wishes).with_context(|| name.clone())?;
+    if !args.gather {
+        // The smoke scale replaces some settings, and would hide their mistakes.
+        let is_smoke = args.scale == Scale::Smoke;
+        let scale = if is_smoke { Scale::Cpu } else { args.scale };
+        Plan::new(&recipe, &Wishes { scale, ..wishes })
+            .and_then(|plan| check(&plan, !is_smoke))
+            .with_context(|| name.clone())?;
+    }
     let folder = absolute(
         args.out
             .clone()
@@ -95,7 +104,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .file_stem()
         .unwrap_or_default()
         .to_string_lossy();
-    let stem = format!("{stem}-{}", args.scale.name());
+    let is_whole = args.tables.is_empty() && args.runs.is_empty();
+    let part = if is_whole { "" } else { "-part" };
+    let stem = format!("{stem}-{}{part}", args.scale.name());
 
     if args.slurm {
         let mut arguments = args.words(name);
@@ -105,7 +116,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             &workshop.folder.join("slurm").join(stem),
             &arguments,
             jobs.len(),
-            args.hardware.is_gpu(),
+            &args.hardware,
         )?;
         print(format_args!("sh {}", shell_word(&script.to_string_lossy())))?;
         return Ok(ExitCode::SUCCESS);
@@ -227,7 +238,7 @@ fn list(jobs: &[(String, &Job)], workshop: &Workshop, hardware: &Hardware) -> Re
         2,
     ))?;
     Ok(print(format_args!(
-        "\nTraining takes about {} in all on {}. Scoring is not counted.",
+        "\nTraining takes about {} in all on {}. Scoring and c-adaptors are not counted.",
         HumanDuration(total),
         hardware.description()
     ))?)

@@ -15,7 +15,7 @@ const MEASURED_STEPS: u32 = 3;
 /// The sequences of a pre-training's measured steps; its time is scaled from that.
 const MEASURED_SEQUENCES: u64 = 2;
 
-/// Counts each model's training once, however many jobs need it. Scoring is not counted.
+/// Counts each model's training once, however many jobs need it. Scoring and c-adaptors are not counted.
 pub(crate) struct Estimator<'a> {
     workshop: &'a Workshop,
     compute: &'a Compute,

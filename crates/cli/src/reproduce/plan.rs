@@ -1,8 +1,8 @@
 //! The jobs of a recipe, each named by its settings so that recipes share them.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use cvcqa_engine::{DEFAULT_BACKBONE, View};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -10,10 +10,10 @@ use sha2::{Digest, Sha256};
 
 use super::recipe::{Recipe, Run, Scale, Table, Values, at_scale};
 use super::smoke;
-use crate::given::normalised;
+use crate::given::{Given, normalised};
 use crate::reading::Layout;
 
-const FIRST_SEED: u64 = 42;
+pub(super) const FIRST_SEED: u64 = 42;
 const PAPER_BACKBONE: &str = "google-bert/bert-base-uncased";
 /// The examples of each set that the CPU's scale evaluates.
 const CPU_SAMPLE: usize = 2000;
@@ -35,7 +35,7 @@ pub(crate) enum Origin {
 }
 
 /// What a model is scored on.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Scoring {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,6 +67,7 @@ pub(crate) struct Planned<'a> {
 
 pub(crate) struct Plan<'a> {
     pub(crate) recipe: &'a Recipe,
+    pub(crate) scale: Scale,
     pub(crate) tables: Vec<(&'a Table, Vec<Planned<'a>>)>,
 }
 
@@ -112,6 +113,7 @@ impl<'a> Plan<'a> {
                     .transpose()
             });
             let planned: Vec<_> = planned.collect::<Result<_>>()?;
+            check_scored_alike(&planned).with_context(|| table.name.clone())?;
             tables.extend((!planned.is_empty()).then_some((table, planned)));
         }
         if tables.is_empty() {
@@ -120,7 +122,11 @@ impl<'a> Plan<'a> {
                 wishes.scale.name()
             );
         }
-        Ok(Self { recipe, tables })
+        Ok(Self {
+            recipe,
+            scale: wishes.scale,
+            tables,
+        })
     }
 
     /// Each job once, with its name, and all of one seed before any of the next.
@@ -147,6 +153,23 @@ impl<'a> Plan<'a> {
         jobs.retain(|(.., job)| seen.insert(job.key()));
         jobs.into_iter().map(|(_, name, job)| (name, job)).collect()
     }
+}
+
+/// The runs of a table share its columns.
+fn check_scored_alike(runs: &[Planned]) -> Result<()> {
+    for pair in runs.windows(2) {
+        let [earlier, later] = [0, 1].map(|at| json!(pair[at].jobs[0].scoring));
+        let keys = [&earlier, &later].into_iter().flat_map(Value::as_object);
+        for key in keys.flat_map(Values::keys) {
+            ensure!(
+                earlier[key] == later[key],
+                "{} and {} differ in {key}, so they need tables of their own",
+                pair[0].run.name,
+                pair[1].run.name
+            );
+        }
+    }
+    Ok(())
 }
 
 fn check_names<'a>(
@@ -177,8 +200,10 @@ fn plan_run<'a>(
     defaults.insert("paper".into(), json!({"backbone": PAPER_BACKBONE}));
     let at = |scale| normalised(at_scale([&defaults].into_iter().chain(levels), scale));
     let (mut settings, paper) = (at(wishes.scale)?, at(Scale::Paper)?);
-    if settings.remove("skip") == Some(true.into()) {
-        return Ok(None);
+    match settings.remove("skip") {
+        Some(Value::Bool(true)) => return Ok(None),
+        None | Some(Value::Bool(false)) => {}
+        Some(other) => bail!("skip is {other}, but must be true or false"),
     }
     if wishes.scale == Scale::Smoke {
         smoke::shrink(&mut settings);
@@ -207,8 +232,11 @@ fn plan_run<'a>(
         .into_iter()
         .filter_map(|name| Some((name.into(), settings.get(name)?.clone())));
     let layout = Values::from_iter(layout);
-    scoring.extend((!layout.is_empty()).then(|| ("layout".into(), layout.into())));
-    let scoring: Scoring = serde_json::from_value(scoring.into())?;
+    ensure!(scoring.contains_key("data"), "it has no data");
+    let mut scoring = Given::of(scoring).over(Scoring::default())?;
+    if !layout.is_empty() {
+        scoring.layout = Some(serde_json::from_value(layout.into())?);
+    }
     let jobs = (0..wishes.seeds).map(|seed| {
         let origin = origin(settings.clone(), FIRST_SEED + seed, wishes)?;
         Ok(Job {
@@ -250,7 +278,7 @@ fn origin(mut settings: Values, seed: u64, wishes: &Wishes) -> Result<Origin> {
         (None, Some(mut pretrain)) => {
             settings.remove("backbone");
             let given = wishes.corpus.filter(|_| wishes.scale != Scale::Smoke);
-            pretrain.extend(given.map(|corpus| ("corpus".into(), corpus.to_string_lossy().into())));
+            pretrain.extend(given.map(|corpus| ("corpus".into(), one_spelling(corpus).into())));
             let step = pretrain
                 .remove("step")
                 .map(serde_json::from_value)
@@ -275,6 +303,15 @@ fn origin(mut settings: Values, seed: u64, wishes: &Wishes) -> Result<Origin> {
         },
         None => run,
     })
+}
+
+/// A path is part of a run's name, so `./pages/` must be `pages`.
+fn one_spelling(path: &Path) -> String {
+    let parts = path.components().filter(|part| *part != Component::CurDir);
+    match PathBuf::from_iter(parts).to_string_lossy() {
+        text if text.is_empty() => ".".into(),
+        text => text.into(),
+    }
 }
 
 impl Origin {

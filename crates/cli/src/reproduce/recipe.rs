@@ -1,9 +1,11 @@
 //! Recipes: which runs make a table, at each scale, and what was published for them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use cvcqa_attacks::Attack;
+use cvcqa_engine::Inference;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -15,7 +17,7 @@ pub(crate) const BUILT_IN: &[(&str, &str)] = built_in!(
     "cvc-figure1" "cvc-table2" "cvc-table3" "cvc-table4" "cvc-table5" "cvc-table6" "cvc-table7"
     "cvc-table8" "cvc-table9" "cvc-table10" "cvc-table11" "cvc-table12"
     "comqa-table2" "comqa-table4" "comqa-figure5" "comqa-figure6" "comqa-figure7"
-    "chinese" "pretraining"
+    "chinese" "pretraining" "choice-start"
 );
 
 pub(crate) type Values = Map<String, Value>;
@@ -62,7 +64,7 @@ pub(crate) struct Table {
 #[derive(Deserialize)]
 pub(crate) struct Run {
     pub(crate) name: String,
-    /// By inference, and then by set, or `gain`.
+    /// By inference, and then by set, `gain` or `accuracy`.
     #[serde(default)]
     pub(crate) published: BTreeMap<String, BTreeMap<String, f64>>,
     #[serde(flatten)]
@@ -81,15 +83,70 @@ impl Recipe {
         };
         let recipe: Self =
             toml::from_str(text.trim_start_matches('\u{feff}')).with_context(|| name.to_owned())?;
-        for table in &recipe.tables {
-            ensure!(
-                !table.runs.is_empty(),
-                "{name}: the table {} has no runs",
-                table.name
-            );
-        }
+        recipe.check().with_context(|| name.to_owned())?;
         Ok(recipe)
     }
+
+    fn check(&self) -> Result<()> {
+        check_scales(&self.settings)?;
+        check_unique("tables", self.tables.iter().map(|table| &table.name))?;
+        for table in &self.tables {
+            (table.check()).with_context(|| format!("the table {}", table.name))?;
+        }
+        Ok(())
+    }
+}
+
+impl Table {
+    fn check(&self) -> Result<()> {
+        ensure!(!self.runs.is_empty(), "it has no runs");
+        check_scales(&self.settings)?;
+        check_unique("runs", self.runs.iter().map(|run| &run.name))?;
+        for run in &self.runs {
+            (run.check()).with_context(|| format!("the run {}", run.name))?;
+        }
+        Ok(())
+    }
+}
+
+impl Run {
+    fn check(&self) -> Result<()> {
+        check_scales(&self.settings)?;
+        for (inference, figures) in &self.published {
+            serde_json::from_value::<Inference>(inference.as_str().into()).context("published")?;
+            for set in figures.keys() {
+                ensure!(
+                    ["test", "dev", "valid", "train", "hans", "gain", "accuracy"].contains(&&**set)
+                        || set.starts_with("no-")
+                        || Attack::behind(set).is_some(),
+                    "published.{inference}: no set is called {set}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_scales(settings: &Values) -> Result<()> {
+    for scale in ["cpu", "paper"] {
+        ensure!(
+            settings.get(scale).is_none_or(Value::is_object),
+            "{scale} must be a table of settings"
+        );
+    }
+    Ok(())
+}
+
+/// `--table` and `--run` choose by name, in any case.
+fn check_unique<'a>(kind: &str, names: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut seen = HashSet::new();
+    for name in names {
+        ensure!(
+            seen.insert(name.to_ascii_lowercase()),
+            "two {kind} are called {name}"
+        );
+    }
+    Ok(())
 }
 
 /// Lays settings over each other. Those under a key `cpu` or `paper` count at that scale, and win

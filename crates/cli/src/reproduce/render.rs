@@ -1,5 +1,6 @@
 //! A summary as Markdown and as LaTeX.
 
+use super::recipe::Scale;
 use super::summary::{Cell, Figure, Gain, Line, Published, Summary, Table};
 use crate::tables::{self, SEEN};
 
@@ -13,40 +14,51 @@ pub(crate) fn markdown(summary: &Summary) -> String {
     ];
     for table in &summary.tables {
         let (header, lines) = grid(table);
-        parts.extend([caption(table), tables::table(header, lines, 1)]);
+        let in_cells =
+            |cells: Vec<String>| Vec::from_iter(cells.iter().map(|cell| cell.replace('|', r"\|")));
+        let grid = tables::table(header, lines.into_iter().map(in_cells), 1);
+        parts.extend([caption(table), grid]);
     }
     parts.push(remarks(summary).join("\n"));
     parts.join("\n\n")
 }
 
-/// It needs the package booktabs.
+/// Each table's caption has the remarks, as floats are read one at a time.
 pub(crate) fn latex(summary: &Summary) -> String {
-    let comments = [summary.title.clone(), summary.command.clone()]
-        .into_iter()
-        .chain(remarks(summary));
-    let mut lines: Vec<_> = comments
-        .map(|comment| format!("% {}", comment.replace('\n', " ")))
-        .collect();
+    let needs = "It needs the packages booktabs and graphicx.";
+    let comments = [&summary.title, &summary.command, needs];
+    let mut lines = Vec::from(comments.map(|text| format!("% {}", text.replace('\n', " "))));
     for table in &summary.tables {
         let (header, rows) = grid(table);
+        // The braces keep a name that starts with [ or * from the line break before it.
         let row = |cells: &Vec<String>| {
-            Vec::from_iter(cells.iter().map(|cell| escaped(cell))).join(" & ") + r" \\"
+            let numbers = cells[1..].iter().map(|cell| escaped(cell));
+            let numbers = Vec::from_iter(numbers).join(" & ");
+            format!(r"{{{}}} & {numbers} \\", escaped(&cells[0]))
         };
         lines.extend([
             r"\begin{table}\centering".into(),
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%".into(),
             format!(
                 r"\begin{{tabular}}{{l{}}}\toprule",
                 "r".repeat(header.len() - 1)
             ),
             row(&header) + r" \midrule",
         ]);
-        lines.extend(rows.iter().map(row));
+        lines.extend(rows.iter().map(|cells| with_minus_signs(&row(cells))));
+        let caption = format!("{} {}", caption(table), remarks(summary).join(" "));
         lines.push(format!(
-            r"\bottomrule\end{{tabular}}\caption{{{}}}\end{{table}}",
-            escaped(&caption(table))
+            r"\bottomrule\end{{tabular}}}}\caption{{{}}}\end{{table}}",
+            escaped(&caption)
         ));
     }
     lines.join("\n")
+}
+
+fn with_minus_signs(row: &str) -> String {
+    (row.replace("& -", "& $-$").replace("[-", "[$-$"))
+        .replace(", -", ", $-$")
+        .replace("(-", "($-$")
 }
 
 fn escaped(text: &str) -> String {
@@ -54,6 +66,8 @@ fn escaped(text: &str) -> String {
         '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!(r"\{letter}"),
         '\\' => r"\textbackslash{}".into(),
         '~' | '^' => format!(r"\{letter}{{}}"),
+        '<' | '>' | '|' => format!("${letter}$"),
+        '\n' => " ".into(),
         '±' => r"$\pm$".into(),
         '†' => r"\dag{}".into(),
         _ => letter.into(),
@@ -68,11 +82,8 @@ fn caption(table: &Table) -> String {
         "accuracy"
     };
     let has_gains = table.lines.iter().any(|line| line.clean_gain.is_some());
-    let over = if has_gains {
-        format!(", and gains over {}", table.baseline)
-    } else {
-        String::new()
-    };
+    let baseline = table.baseline.as_ref().filter(|_| has_gains);
+    let over = baseline.map_or(String::new(), |name| format!(", and gains over {name}"));
     format!("{}: {metric} in %{over}.", table.name)
 }
 
@@ -109,6 +120,10 @@ fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
             Some(figure(&cell.score, false) + seen + &beside(&cell.published, false))
         }));
     }
+    columns.push(column("Accuracy, clean", &|line| {
+        let cell = line.accuracy.as_ref()?;
+        Some(figure(&cell.score, false) + &beside(&cell.published, false))
+    }));
     columns.push(column("Gain, clean", &|line| {
         line.clean_gain.as_ref().map(gain)
     }));
@@ -132,6 +147,8 @@ fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
 }
 
 fn number(value: f64, is_signed: bool) -> String {
+    // What rounds to nothing has no minus sign.
+    let value = if value.abs() < 0.05 { 0.0 } else { value };
     if is_signed {
         format!("{value:+.1}")
     } else {
@@ -154,8 +171,10 @@ fn gain(
     }: &Gain,
 ) -> String {
     format!(
-        "{} [{low:+.1}, {high:+.1}]{}",
+        "{} [{}, {}]{}",
         figure(gain, true),
+        number(*low, true),
+        number(*high, true),
         beside(published, true)
     )
 }
@@ -179,6 +198,10 @@ fn remarks(summary: &Summary) -> Vec<String> {
     let cells = || lines().flat_map(|line| &line.sets);
     let said = |is_needed: bool, remark: &str| is_needed.then(|| remark.to_owned());
     let remarks = [
+        said(
+            summary.scale == Scale::Smoke,
+            "At the smoke scale our figures mean nothing.",
+        ),
         summary.note.as_ref().map(|note| note.trim().to_owned()),
         said(
             lines().any(|line| line.seeds > 1),

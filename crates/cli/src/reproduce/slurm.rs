@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::workshop::write_whole;
+use crate::flags::Hardware;
 use crate::terminal::shell_word;
 
 /// Writes the scripts into `folder`, and gives the one that submits them. The jobs start in the
@@ -13,7 +14,7 @@ pub(crate) fn write(
     folder: &Path,
     arguments: &[String],
     jobs: usize,
-    wants_gpu: bool,
+    hardware: &Hardware,
 ) -> Result<PathBuf> {
     let program = std::env::current_exe()?.to_string_lossy().into_owned();
     let command = Vec::from_iter(
@@ -29,13 +30,20 @@ pub(crate) fn write(
         );
         write_whole(&folder.join(format!("{name}.sbatch")), &text)
     };
-    let gpu = if wants_gpu {
+    let gpu = if hardware.is_gpu() {
         "#SBATCH --gres=gpu:1\n"
     } else {
         ""
     };
+    let cpus = hardware.threads.map_or(String::new(), |threads| {
+        format!("#SBATCH --cpus-per-task={threads}\n")
+    });
     let shard = format!("--shard \"$SLURM_ARRAY_TASK_ID/{jobs}\"");
-    script("runs", &format!("#SBATCH --array=1-{jobs}\n{gpu}"), &shard)?;
+    script(
+        "runs",
+        &format!("#SBATCH --array=1-{jobs}\n{gpu}{cpus}"),
+        &shard,
+    )?;
     script("gather", "", "--gather")?;
 
     let (here, path) = (
@@ -44,7 +52,8 @@ pub(crate) fn write(
     );
     let submit = format!(
         "#!/bin/sh\n\
-         # Options such as --partition and --time go to the array. Submitting again finishes what is left.\n\
+         # Options such as --time go to the array; SBATCH_PARTITION and SBATCH_ACCOUNT reach both jobs.\n\
+         # Submitting again finishes what is left.\n\
          set -eu\n\
          array=$(sbatch --parsable --output={here}/runs-%a.log \"$@\" {here}/runs.sbatch)\n\
          sbatch --dependency=\"afterany:${{array%%;*}}\" --output={here}/gather.log {here}/gather.sbatch\n"

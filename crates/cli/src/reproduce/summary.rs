@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use cvcqa_attacks::Attack;
 use cvcqa_engine::Inference;
 use cvcqa_metrics::{PairedScores, mean_paired_gain};
 use serde::Serialize;
 
-use super::plan::{Plan, Planned};
+use super::plan::{Origin, Plan, Planned};
+use super::recipe::Scale;
+use super::seeds::Seeds;
 use super::workshop::{Outcome, Score, Workshop};
 
 #[derive(Serialize)]
@@ -16,9 +18,10 @@ pub(crate) struct Summary {
     pub(crate) title: String,
     pub(crate) note: Option<String>,
     pub(crate) command: String,
+    pub(crate) scale: Scale,
     pub(crate) hardware: BTreeSet<String>,
     pub(crate) tables: Vec<Table>,
-    /// The runs that have no result.
+    /// The runs, or seeds of runs, that have no result.
     pub(crate) missing: Vec<String>,
 }
 
@@ -26,7 +29,8 @@ pub(crate) struct Summary {
 pub(crate) struct Table {
     pub(crate) name: String,
     pub(crate) metric: &'static str,
-    pub(crate) baseline: String,
+    /// The line that gains are over; `None` if the first run has no result.
+    pub(crate) baseline: Option<String>,
     pub(crate) lines: Vec<Line>,
 }
 
@@ -40,6 +44,8 @@ pub(crate) struct Line {
     pub(crate) valid: Option<Figure>,
     pub(crate) pretraining_loss: Option<f64>,
     pub(crate) sets: Vec<Cell>,
+    /// For nodes, the share of the clean set's documents that have every node right.
+    pub(crate) accuracy: Option<Cell>,
     /// Over the baseline: on the clean set, and on average under attack.
     pub(crate) clean_gain: Option<Gain>,
     pub(crate) attacked_gain: Option<Gain>,
@@ -84,38 +90,31 @@ impl Summary {
     pub(crate) fn gather(plan: &Plan, workshop: &Workshop, command: String) -> Result<Self> {
         let (mut hardware, mut tables, mut missing) = (BTreeSet::new(), Vec::new(), Vec::new());
         for (table, runs) in &plan.tables {
-            let mut done = Vec::new();
-            for planned in runs {
-                // Seeds are paired by their place, so those after a gap do not count yet.
-                let outcomes = planned
-                    .jobs
-                    .iter()
-                    .map_while(|job| workshop.outcome(job).transpose());
-                let outcomes: Vec<_> = outcomes.collect::<Result<_>>()?;
-                hardware.extend(outcomes.iter().map(|outcome| outcome.hardware.clone()));
-                match outcomes.is_empty() {
-                    true => missing.push(format!("{}, {}", table.name, planned.run.name)),
-                    false => done.push((planned, outcomes)),
+            let results = runs.iter().map(|run| Seeds::read(&run.jobs, workshop));
+            let results: Vec<_> = results.collect::<Result<_>>()?;
+            Seeds::check_same_data(&results)?;
+            // The paper's gains are over its table's first run.
+            let is_over_first = runs[0].run.name == table.runs[0].name;
+            let mut lines = Vec::new();
+            for (index, (planned, seeds)) in runs.iter().zip(&results).enumerate() {
+                hardware.extend(seeds.done().map(|outcome| outcome.hardware.clone()));
+                let name = format!("{}: {}", table.name, planned.run.name);
+                if seeds.done().next().is_none() {
+                    missing.push(name);
+                    continue;
                 }
+                missing.extend(seeds.missing().map(|seed| format!("{name}, seed {seed}")));
+                let baseline = (index > 0).then_some(&results[0]);
+                lines.extend(lines_of(planned, seeds, baseline, is_over_first)?);
             }
-            let Some((first, baseline)) = done.first() else {
+            let Some(any) = results.iter().flat_map(Seeds::done).next() else {
                 continue;
             };
-            let mut lines = Vec::new();
-            for (index, (planned, outcomes)) in done.iter().enumerate() {
-                let is_comparable = index > 0
-                    && serde_json::json!(planned.jobs[0].scoring)
-                        == serde_json::json!(first.jobs[0].scoring);
-                lines.extend(lines_of(
-                    planned,
-                    outcomes,
-                    is_comparable.then_some(baseline),
-                )?);
-            }
+            let has_baseline = results[0].done().next().is_some();
             tables.push(Table {
                 name: table.name.clone(),
-                metric: metric(&baseline[0].scores[0]),
-                baseline: lines[0].name.clone(),
+                metric: metric(&any.scores[0]),
+                baseline: has_baseline.then(|| lines[0].name.clone()),
                 lines,
             });
         }
@@ -123,6 +122,7 @@ impl Summary {
             title: plan.recipe.title.clone(),
             note: plan.recipe.note.clone(),
             command,
+            scale: plan.scale,
             hardware,
             tables,
             missing,
@@ -140,10 +140,13 @@ fn metric(score: &Score) -> &'static str {
 
 fn lines_of(
     planned: &Planned,
-    outcomes: &[Outcome],
-    baseline: Option<&Vec<Outcome>>,
+    seeds: &Seeds,
+    baseline: Option<&Seeds>,
+    is_over_first: bool,
 ) -> Result<Vec<Line>> {
-    let (first, run) = (&outcomes[0], planned.run);
+    let outcomes = Vec::from_iter(seeds.done());
+    let (first, run) = (outcomes[0], planned.run);
+    let pairs = baseline.map_or(Vec::new(), |baseline| seeds.paired_with(baseline));
     let clean: Vec<_> = first
         .scores
         .iter()
@@ -178,18 +181,24 @@ fn lines_of(
             .iter()
             .filter(|score| score.inference == inference)
             .collect();
-        let cell = |score: &&Score| {
-            let each = outcomes
-                .iter()
-                .map(|outcome| Ok(find(outcome, &score.set, inference)?.metrics[metric(score)]));
-            Ok(Cell {
+        let cell = |score: &Score, metric: &str, published| {
+            let each = outcomes.iter().map(|outcome| {
+                let metrics = &find(outcome, &score.set, inference)?.metrics;
+                (metrics.get(metric).copied()).with_context(|| format!("a result has no {metric}"))
+            });
+            anyhow::Ok(Cell {
                 set: score.set.clone(),
                 n: score.marks.len(),
                 score: Figure::of(&each.collect::<Result<Vec<_>>>()?),
                 seen_in_training: score.seen_in_training,
-                published: published(&score.set, is_generated(&score.set)),
+                published,
             })
         };
+        let main = |score: &&Score| {
+            let published = published(&score.set, is_generated(&score.set));
+            cell(score, metric(score), published)
+        };
+        let has_both = metric(own) == "f1" && own.metrics.contains_key("accuracy");
         let attacked: Vec<_> = scores[1..]
             .iter()
             .filter(|score| !score.is_muted)
@@ -199,14 +208,13 @@ fn lines_of(
             first
                 .scores
                 .iter()
-                .chain(baseline.into_iter().flat_map(|all| &all[0].scores))
+                .chain(pairs.iter().flat_map(|(_, theirs)| &theirs.scores))
         };
         let is_seen = |set: &&str| both().any(|score| score.set == *set && score.seen_in_training);
         let (seen, unseen): (Vec<_>, Vec<_>) = attacked.iter().copied().partition(is_seen);
         let over = |sets: &[&str], published| {
-            let baseline = baseline.filter(|_| !sets.is_empty());
-            baseline
-                .map(|baseline| gain(outcomes, inference, baseline, sets, published))
+            (!pairs.is_empty() && !sets.is_empty())
+                .then(|| gain(&pairs, inference, sets, published))
                 .transpose()
         };
         let valid: Option<Vec<_>> = outcomes
@@ -225,11 +233,15 @@ fn lines_of(
                 .filter(|_| inference != Inference::Mv)
                 .map(|each| Figure::of(&each)),
             pretraining_loss: first.pretraining_loss,
-            sets: scores.iter().map(cell).collect::<Result<_>>()?,
+            sets: scores.iter().map(main).collect::<Result<_>>()?,
+            accuracy: has_both
+                .then(|| cell(own, "accuracy", published("accuracy", false)))
+                .transpose()?,
             clean_gain: over(&[&own.set], None)?,
             attacked_gain: over(
                 &attacked,
-                published("gain", attacked.iter().any(|set| is_generated(set))),
+                published("gain", attacked.iter().any(|set| is_generated(set)))
+                    .filter(|_| is_over_first),
             )?,
             unseen_gain: if seen.is_empty() {
                 None
@@ -239,8 +251,8 @@ fn lines_of(
         })
     };
     // A refitted run's robust branch is that of the run that it was made from.
-    let is_new =
-        |score: &&&Score| !run.settings.contains_key("refit") || score.inference == Inference::Mv;
+    let is_refitted = matches!(planned.jobs[0].origin, Origin::Refitted { .. });
+    let is_new = |score: &&&Score| !is_refitted || score.inference == Inference::Mv;
     clean.iter().filter(is_new).map(line).collect()
 }
 
@@ -254,18 +266,13 @@ fn find<'a>(outcome: &'a Outcome, set: &str, inference: Inference) -> Result<&'a
     })
 }
 
-/// Each seed is paired with the baseline's of the same place, or with its only one.
+/// Each pair is a result of ours and one of the baseline's.
 fn gain(
-    outcomes: &[Outcome],
+    pairs: &[(&Outcome, &Outcome)],
     inference: Inference,
-    baseline: &[Outcome],
     sets: &[&str],
     published: Option<Published>,
 ) -> Result<Gain> {
-    let pairs: Vec<_> = match baseline {
-        [only] => outcomes.iter().map(|outcome| (outcome, only)).collect(),
-        _ => outcomes.iter().zip(baseline).collect(),
-    };
     let (mut by_seed, mut by_set) = (vec![0.0; pairs.len()], Vec::new());
     for set in sets {
         let passages = &find(pairs[0].0, set, inference)?.passages;

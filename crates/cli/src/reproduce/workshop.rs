@@ -34,6 +34,8 @@ pub(crate) struct Outcome {
     job: Value,
     pub(crate) hardware: String,
     seconds: f64,
+    /// Of all the data's splits, since a result's name does not change when they do.
+    pub(crate) data_checksum: String,
     pub(crate) is_partial: bool,
     pub(crate) summary: Option<Summary>,
     /// The sum of the held-out losses of the pre-training that it started from.
@@ -62,7 +64,8 @@ impl Workshop {
     pub(crate) fn outcome(&self, job: &Job) -> Result<Option<Outcome>> {
         let path = self.result_file(job);
         let read = || {
-            let json: Value = serde_json::from_slice(&fs::read(&path)?)?;
+            let json: Value = serde_json::from_slice(&fs::read(&path)?)
+                .context("it is damaged; delete it, and it is made again")?;
             ensure!(
                 json["format"].as_u64() <= Some(FORMAT),
                 "it is of a newer format: upgrade cvcqa"
@@ -121,6 +124,7 @@ impl Workshop {
             job: serde_json::to_value(job)?,
             hardware: hardware.into(),
             seconds: start.elapsed().as_secs_f64(),
+            data_checksum: source.checksum()?,
             is_partial: source.is_partial(),
             summary: model.run().and_then(RunFolder::summary).cloned(),
             pretraining_loss: self.pretraining_loss(&job.origin),
@@ -284,7 +288,7 @@ impl Workshop {
         self.folder.join("runs").join(origin.key())
     }
 
-    fn result_file(&self, job: &Job) -> PathBuf {
+    pub(super) fn result_file(&self, job: &Job) -> PathBuf {
         self.folder.join("results").join(job.key() + ".json")
     }
 }
