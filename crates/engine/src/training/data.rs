@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cvcqa_attacks::{Attacker, WordNet};
+use cvcqa_attacks::{Attacker, Position, WordNet};
 use cvcqa_cvc::AdaptorKind;
 use cvcqa_data::{Example, SpanExample, Task, sample};
 use sha2::{Digest, Sha256};
@@ -153,7 +153,9 @@ impl TrainingData {
                 "cannot augment spans without WordNet".into(),
             ));
         }
-        let attacker = Attacker::new(seed::derive(settings.seed, "augmentation", &[]));
+        // Sentences that were always added last would teach a model only to pass over the last.
+        let attacker =
+            Attacker::new(seed::derive(settings.seed, "augmentation", &[])).at(Position::Random);
         let attacker = self
             .wordnet
             .iter()
@@ -186,5 +188,43 @@ fn checksum(examples: &[Example]) -> Checksum {
             .iter()
             .map(|byte| format!("{byte:02x}"))
             .collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cvcqa_data::GoldSpan;
+    use cvcqa_models::BertConfig;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs WordNet"]
+    fn augmentation_does_not_always_put_its_sentence_last() {
+        let passage = "It rained. Ada won the prize in 1902. The hall was full. Nobody left.";
+        let example = |id| {
+            let answers = Some(vec![GoldSpan::new("1902", passage.find("1902"))]);
+            let question = "When did Ada win the prize?";
+            Example::Span(SpanExample::new(
+                format!("q{id}"),
+                passage,
+                question,
+                answers,
+            ))
+        };
+        let examples = Vec::from_iter((0..40).map(example));
+        let settings = Settings {
+            augment: "addverb".into(),
+            ..Settings::for_encoder("", &BertConfig::default(), Task::Span)
+        };
+        let wordnet = WordNet::open("/usr/share/wordnet".as_ref()).unwrap();
+        let data = TrainingData::new(Vec::new(), Vec::new()).with_wordnet(wordnet);
+
+        let attacked = data.attacked(&examples, &settings).unwrap();
+        let passages = attacked.iter().flat_map(Example::as_span);
+        let appended = passages.filter(|example| example.passage.starts_with(passage));
+        // The end is one of five places.
+        assert_eq!(attacked.len(), 40);
+        assert!((1..20).contains(&appended.count()));
     }
 }
