@@ -7,7 +7,14 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Output, Sandbox, generated};
 
-const WITH_SPANS: [&str; 4] = ["cvc-table3", "cvc-table4", "cvc-table5", "cvc-table9"];
+const WITH_SPANS: [&str; 6] = [
+    "cvc-table3",
+    "cvc-table4",
+    "cvc-table5",
+    "cvc-table9",
+    "tuning",
+    "remedies",
+];
 const OWN: &str = r#"
 title = "Ours & theirs"
 settings = { data = "dream", attacks = "all" }
