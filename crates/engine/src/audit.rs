@@ -6,6 +6,7 @@ mod chance;
 mod data;
 mod finding;
 mod muting;
+mod remedy;
 mod slices;
 
 use cvcqa_data::{Example, Task};

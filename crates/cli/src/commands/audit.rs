@@ -181,12 +181,14 @@ fn retraining(model: &Model) -> Vec<(&'static str, String)> {
             "learning-rate",
             "batch-size",
             "max-length",
+            "question-first",
         ],
         None => &["backbone"],
     };
     let given = |&name: &&'static str| match &settings[name] {
         Value::String(text) if !text.is_empty() => Some((name, text.clone())),
         Value::Number(number) => Some((name, number.to_string())),
+        Value::Bool(true) => Some((name, "on".into())),
         _ => None,
     };
     names.iter().filter_map(given).collect()

@@ -3,8 +3,8 @@
 use cvcqa_attacks::Attack;
 use serde::Serialize;
 
-use super::finding::{MARGIN, flags};
-use super::{Clean, Finding, FindingKind};
+use super::finding::MARGIN;
+use super::{Clean, Finding, FindingKind, remedy};
 use crate::case::few;
 use crate::evaluation::{Marks, Set};
 use crate::{Case, Error, Figure};
@@ -92,9 +92,7 @@ pub(super) fn measure(
             ),
             points: drop,
             cases: few(&set.examples, fooled).into_iter().map(case).collect(),
-            train_flags: flags(&attack.map_or("--method cvc".into(), |attack| {
-                format!("--method cvc --augment {attack}")
-            })),
+            train_flags: remedy::for_attack(&clean.set.examples, attack),
         });
     }
     Ok(AttackScore {

@@ -1,10 +1,9 @@
 //! Whether a model is right as often as it is sure.
 
-use cvcqa_data::Task;
 use serde::Serialize;
 
-use super::finding::{MARGIN, flags};
-use super::{Clean, Finding, FindingKind};
+use super::finding::MARGIN;
+use super::{Clean, Finding, FindingKind, remedy};
 use crate::case::SHOWN;
 use crate::{Case, Error, Figure, Prediction};
 
@@ -103,10 +102,7 @@ pub(super) fn measure(
             text: format!("Its confidence is {overconfidence} points above its accuracy, so its scores overstate how far an answer can be trusted."),
             points: overconfidence,
             cases: surest.take(SHOWN).map(case).collect(),
-            train_flags: flags(match clean.model.task() {
-Task::Select => "--method cvc --dropout 0.2",
-_ => "--method confidence-regularization",
-}),
+            train_flags: remedy::for_overconfidence(clean.model.task()),
         });
     }
     let mut error = Figure::difference(gaps)?;

@@ -3,10 +3,7 @@
 use cvcqa_data::text::words;
 use cvcqa_data::{Answer, Example, Label, SpanExample};
 
-use super::{
-    Clean, Finding, FindingKind,
-    finding::{flags, longer},
-};
+use super::{Clean, Finding, FindingKind, remedy};
 use crate::case::few;
 use crate::evaluation::Set;
 use crate::marking::Marker;
@@ -105,6 +102,6 @@ pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, 
         ),
         points: Figure::mean(all.map(|index| (1.0 - marks.each[index].main, set.passages[index])))?,
         cases: wrong.into_iter().map(case).collect(),
-        train_flags: flags(&longer(model)),
+        train_flags: remedy::longer(model),
     }))
 }

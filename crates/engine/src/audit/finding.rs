@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::settings::DEFAULT_EPOCHS;
-use crate::{Case, Figure, Model};
+use crate::{Case, Figure};
 
 /// An effect is reported when its whole interval is above this many points.
 pub(super) const MARGIN: f64 = 3.0;
@@ -49,22 +48,6 @@ pub enum FindingKind {
     Duplicates,
     /// Two splits share passages.
     Leak,
-}
-
-pub(super) fn flags(line: &str) -> Vec<String> {
-    line.split_whitespace().map(str::to_owned).collect()
-}
-
-/// The flags for twice as many epochs.
-pub(super) fn longer(model: &Model) -> String {
-    format!(
-        "--method ct --epochs {}",
-        model
-            .settings()
-            .epochs
-            .unwrap_or(DEFAULT_EPOCHS)
-            .saturating_mul(2)
-    )
 }
 
 pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::finding::{MARGIN, flags};
-use super::{Clean, Finding, FindingKind, chance};
+use super::finding::MARGIN;
+use super::{Clean, Finding, FindingKind, chance, remedy};
 use crate::case::{SHOWN, few};
 use crate::evaluation::Marks;
 use crate::{Case, Error, Figure, View};
@@ -56,7 +56,7 @@ pub(super) fn measure(
             ),
             points: over_chance,
             cases: cases(clean, marks, &format!("Without {lacking}")),
-            train_flags: flags(&format!("--method cvc --shortcuts {view}")),
+            train_flags: remedy::for_muted(&set.examples, view),
         });
     }
     Ok(MutedScore {

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use cvcqa_data::Example;
 use cvcqa_data::text::{keywords, terms, words};
-use cvcqa_data::{Example, Task};
 use serde::Serialize;
 
-use super::finding::{flags, longer};
-use super::{Clean, Finding, FindingKind};
+use super::{Clean, Finding, FindingKind, remedy};
 use crate::case::{few, gold_text};
 use crate::{Case, Error, Figure};
 
@@ -50,15 +49,6 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
         None => ("position", "where the answer stands"),
     };
     let (model, task) = (clean.model, examples[0].task());
-    let augmented = if task == Task::Pair {
-        "--method cvc"
-    } else {
-        "--method cvc --augment all"
-    };
-    let wider = match model.positions() {
-        most if most > model.settings().max_length => format!("--method cvc --max-length {most}"),
-        _ => longer(model),
-    };
     let ways = [
         (
             (
@@ -66,25 +56,25 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
                 "the share of the question's keywords that the passage has",
             ),
             thirds(examples, "%", overlap),
-            "--method cvc",
+            remedy::for_overlap(examples),
         ),
-        (position, by_place(examples), augmented),
+        (position, by_place(examples), remedy::for_surface(task)),
         (
             ("answer-length", "the answer's length"),
             thirds(examples, " words", |example| {
                 length(&gold_text(example)?).filter(|_| example.as_pair().is_none())
             }),
-            &longer(model),
+            remedy::longer(model),
         ),
         (
             ("passage-length", "the passage's length"),
             thirds(examples, " words", |example| length(example.passage())),
-            &wider,
+            remedy::wider(model),
         ),
     ];
 
     let mut slicings = Vec::new();
-    for ((by, title), groups, remedy) in ways.into_iter().filter(|way| way.1.len() > 1) {
+    for ((by, title), groups, flags) in ways.into_iter().filter(|way| way.1.len() > 1) {
         let slice = |(label, own): &(String, Vec<usize>)| {
             let score = clean.set.score(clean.marks, own)?;
             Ok(Slice {
@@ -95,14 +85,19 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
         };
         let slices = groups.iter().map(slice).collect::<Result<_, Error>>()?;
         let slicing = Slicing { by, title, slices };
-        findings.extend(finding(clean, &slicing, &groups, remedy));
+        findings.extend(finding(clean, &slicing, &groups, flags));
         slicings.push(slicing);
     }
     Ok(slicings)
 }
 
 /// The worst slice, if its interval is clear of the best one's.
-fn finding(clean: Clean, slicing: &Slicing, groups: &Groups, remedy: &str) -> Option<Finding> {
+fn finding(
+    clean: Clean,
+    slicing: &Slicing,
+    groups: &Groups,
+    train_flags: Vec<String>,
+) -> Option<Finding> {
     let Clean {
         set, marks, score, ..
     } = clean;
@@ -137,7 +132,7 @@ fn finding(clean: Clean, slicing: &Slicing, groups: &Groups, remedy: &str) -> Op
         ),
         points: score.less(worst.score),
         cases: few(&set.examples, wrong).into_iter().map(case).collect(),
-        train_flags: flags(remedy),
+        train_flags,
     })
 }
 

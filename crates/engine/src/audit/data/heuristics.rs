@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::passage_numbers;
-use crate::audit::finding::{MARGIN, flags};
-use crate::audit::{Finding, FindingKind, chance, slices};
+use crate::audit::finding::MARGIN;
+use crate::audit::{Finding, FindingKind, chance, remedy, slices};
 use crate::case::few;
 use crate::{Case, Error, Figure};
 
@@ -62,7 +62,7 @@ pub(super) fn measure(
     let passages: Vec<_> = picks.iter().map(|pick| passages[pick.example]).collect();
 
     let mut heuristics = Vec::new();
-    for (rule, (name, title, shortcut)) in rules(task).iter().copied().enumerate() {
+    for (rule, (name, title)) in rules(task).iter().copied().enumerate() {
         let hits = hits(&picks, rule, &passages);
         let score = Figure::mean(hits.iter().copied().zip(passages.iter().copied()))?;
         let over_chance =
@@ -78,7 +78,10 @@ pub(super) fn measure(
                 text: format!("That rule scores {score}, where chance is {chance:.1}. A model can learn it in place of the task."),
                 points: over_chance,
                 cases: solved.into_iter().map(|index| Case::new(&examples[index])).collect(),
-                train_flags: flags(&format!("--method cvc --shortcuts {shortcut}")),
+                train_flags: match name {
+                    "overlap" => remedy::for_overlap(examples),
+                    _ => remedy::for_surface(task),
+                },
             });
         }
         heuristics.push(Heuristic {
@@ -93,44 +96,24 @@ pub(super) fn measure(
     Ok(heuristics)
 }
 
-/// Each rule's name and title, and what a shortcut branch must have muted to learn it.
-fn rules(task: Task) -> &'static [(&'static str, &'static str, &'static str)] {
+/// Each rule's name and title.
+fn rules(task: Task) -> &'static [(&'static str, &'static str)] {
     match task {
         Task::Choice => &[
-            ("length", "the longest option", "passage+question"),
-            (
-                "position",
-                "the option in the usual place",
-                "passage+question",
-            ),
-            (
-                "overlap",
-                "the option that best matches the passage",
-                "question",
-            ),
-            ("brevity", "the shortest option", "passage+question"),
+            ("length", "the longest option"),
+            ("position", "the option in the usual place"),
+            ("overlap", "the option that best matches the passage"),
+            ("brevity", "the shortest option"),
         ],
         Task::Pair => &[
-            (
-                "length",
-                "the usual label for the hypothesis's length",
-                "premise",
-            ),
-            ("position", "the commonest label", "premise"),
-            (
-                "overlap",
-                "the usual label for the share of shared words",
-                "unshared",
-            ),
+            ("length", "the usual label for the hypothesis's length"),
+            ("position", "the commonest label"),
+            ("overlap", "the usual label for the share of shared words"),
         ],
         _ => &[
-            ("length", "the longest sentence", "question"),
-            ("position", "the sentence in the usual place", "question"),
-            (
-                "overlap",
-                "the sentence that best matches the question",
-                "verbs",
-            ),
+            ("length", "the longest sentence"),
+            ("position", "the sentence in the usual place"),
+            ("overlap", "the sentence that best matches the question"),
         ],
     }
 }
