@@ -1,8 +1,7 @@
 //! The flags of `train` that an audit recommends.
 //!
-//! Conventional training with augmentation measured best on attacks left out of training
-//! (docs/results.md), so it is the advice wherever an attack is aimed at the shortcut. CVC is left
-//! for the shortcuts that no attack is aimed at.
+//! CVC with augmentation was chosen on attacks left out of training (docs/results.md), so it is the
+//! advice wherever an attack is aimed at the shortcut. For any other shortcut it is CVC alone.
 
 use cvcqa_attacks::{Attack, DEFAULT_SEED};
 use cvcqa_data::{Example, Task};
@@ -95,7 +94,7 @@ fn augmented_or_controlled(
 
 fn augmented(attacks: &[Attack]) -> Vec<String> {
     let names = Vec::from_iter(attacks.iter().map(|attack| attack.name()));
-    flags(&format!("--method ct --augment {}", names.join(",")))
+    flags(&format!("--method cvc --augment {}", names.join(",")))
 }
 
 fn controlled(shortcut: View) -> Vec<String> {
@@ -127,7 +126,7 @@ mod tests {
         // Adv1 borrows from one other question on the passage, and Adv2 from two.
         assert_eq!(
             advice(&choices, View::NO_QUESTION),
-            "--method ct --augment adv1"
+            "--method cvc --augment adv1"
         );
         assert_eq!(
             advice(&choices[..1], View::NO_QUESTION),
@@ -140,7 +139,7 @@ mod tests {
         let span = SpanExample::new("", "Ivo left.", "Who left?", None).into();
         assert_eq!(
             advice(&[span], View::NO_VERBS),
-            "--method ct --augment addverb"
+            "--method cvc --augment addverb"
         );
     }
 }
