@@ -1,7 +1,9 @@
-//! The percentile bootstrap over passages.
+//! The bootstrap over passages: the percentile one, or for few passages a Bayesian one that allows
+//! for what they may have missed.
 
 use std::ops::RangeInclusive;
 
+use rand::distr::Open01;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -10,6 +12,8 @@ use crate::tally::{Passages, ROUNDING, Tally};
 
 const RESAMPLES: usize = 2_000;
 const SEED: u64 = 0;
+/// With fewer passages in a set, the percentile bootstrap is too narrow.
+const MANY_PASSAGES: usize = 40;
 /// The probability left outside each end of a 95% interval.
 const TAIL: f64 = 0.025;
 /// The standard normal quantile at `1 - TAIL`.
@@ -25,6 +29,18 @@ pub(crate) fn mean_over_sets(
     let set_count = sets.len() as f64;
     let value = sets.iter().map(Tally::mean).sum::<f64>() / set_count;
 
+    let (low, high) = match sets.iter().any(|set| set.passage_count() < MANY_PASSAGES) {
+        true => gaffke_interval(sets, passages, [least, most]),
+        false => percentile_interval(sets, passages, [least, most]),
+    };
+    Estimate {
+        value: 100.0 * value,
+        low: 100.0 * low.max(least).min(value),
+        high: 100.0 * high.min(most).max(value),
+    }
+}
+
+fn percentile_interval(sets: &[Tally], passages: &Passages, [least, most]: [f64; 2]) -> (f64, f64) {
     let resampled = sorted_resampled_means(sets, passages);
     let mut low = quantile(&resampled, TAIL);
     let mut high = quantile(&resampled, 1.0 - TAIL);
@@ -32,16 +48,34 @@ pub(crate) fn mean_over_sets(
     // Resampling sees no uncertainty in a set whose passages agree, nor in sets that cancel out.
     let collapsed = high - low < ROUNDING;
     for set in sets.iter().filter(|set| collapsed || set.passages_agree()) {
-        let share = unseen_share(set.passage_count()) / set_count;
+        let share = unseen_share(set.passage_count()) / sets.len() as f64;
         low -= share * (set.mean() - least);
         high += share * (most - set.mean());
     }
+    (low, high)
+}
 
-    Estimate {
-        value: 100.0 * value,
-        low: 100.0 * low.max(least).min(value),
-        high: 100.0 * high.min(most).max(value),
+/// Gaffke's bound (2005). The passages get random weights, and so does one more passage, which has
+/// the least possible value for the lower end and the greatest for the upper.
+fn gaffke_interval(sets: &[Tally], passages: &Passages, extremes: [f64; 2]) -> (f64, f64) {
+    let mut rng = ChaCha8Rng::seed_from_u64(SEED);
+    let mut exponential = || -rng.sample::<f64, _>(Open01).ln();
+    let mut weights = vec![0.0; passages.count()];
+    let mut ends = [Vec::new(), Vec::new()];
+    for _ in 0..RESAMPLES {
+        weights.fill_with(&mut exponential);
+        let extra_weight = exponential();
+        for (means, extreme) in ends.iter_mut().zip(extremes) {
+            let set_means = sets
+                .iter()
+                .map(|set| set.weighted_mean(&weights, (extra_weight, extreme)));
+            means.push(set_means.sum::<f64>() / sets.len() as f64);
+        }
     }
+    for means in &mut ends {
+        means.sort_unstable_by(f64::total_cmp);
+    }
+    (quantile(&ends[0], TAIL), quantile(&ends[1], 1.0 - TAIL))
 }
 
 fn sorted_resampled_means(sets: &[Tally], passages: &Passages) -> Vec<f64> {

@@ -12,7 +12,8 @@
 //! let baseline = [1.0, 0.0, 1.0, 1.0, 0.0, 0.0, 0.0, 1.0];
 //!
 //! let accuracy = mean_with_interval(&model, &passages)?;
-//! assert_eq!((accuracy.low, accuracy.value, accuracy.high), (50.0, 75.0, 100.0));
+//! assert_eq!(accuracy.value, 75.0);
+//! assert!(accuracy.low < 50.0 && accuracy.high > 90.0);
 //!
 //! let gain = mean_paired_gain(&[PairedScores::new(&model, &baseline, &passages)])?;
 //! assert_eq!(gain.value, 25.0);

@@ -6,13 +6,14 @@ use crate::{Error, Estimate, bootstrap};
 ///
 /// Each score lies in `0..=1`. `groups` gives each example's passage, under any numbering.
 ///
-/// The interval is the percentile bootstrap over passages, with 2,000 resamples. Like any
-/// percentile bootstrap it is somewhat too narrow below about 30 passages.
+/// With 40 passages or more, the interval is the percentile bootstrap over passages, with 2,000
+/// resamples. When every passage has the same mean, all resamples agree and the bootstrap would claim
+/// certainty. The interval then allows for the share of passages that could differ and yet have been
+/// missed: Wilson's bound for none seen in `n`, which is `z² / (n + z²)`.
 ///
-/// When every passage has the same mean, or there is only one, all resamples agree and the bootstrap
-/// would claim certainty. The interval then allows for the share of passages that could differ and
-/// yet have been missed: Wilson's bound for none seen in `n`, which is `z² / (n + z²)`. With all
-/// answers right or all wrong, that is exactly Wilson's interval over passages.
+/// With fewer passages that bootstrap is too narrow, so the interval is Gaffke's: a Bayesian bootstrap
+/// with one more passage, as bad or as good as is possible. For one right or wrong answer a passage,
+/// that is the Clopper-Pearson interval.
 ///
 /// # Errors
 ///

@@ -37,7 +37,7 @@ impl<'a> PairedScores<'a> {
 /// the ordinary paired difference.
 ///
 /// Attacked sets are made from the same passages and so are not independent evidence: each resample
-/// draws its passages once, for all sets. A set whose passages all show the same difference widens
+/// draws its passages once, for all sets. A set with few passages, or whose passages all agree, widens
 /// the interval in the way that [`mean_with_interval`](crate::mean_with_interval) describes.
 ///
 /// # Errors

@@ -59,6 +59,18 @@ impl Tally {
         drawn.mean()
     }
 
+    /// The mean with a weight for each passage, and for one more of the usual size and this value.
+    pub(crate) fn weighted_mean(&self, weights: &[f64], (extra_weight, extra): (f64, f64)) -> f64 {
+        let (mut sum, mut weighted, mut examples) = (0.0, 0.0, 0);
+        for (total, weight) in self.by_passage.iter().zip(weights) {
+            sum += weight * total.sum;
+            weighted += weight * total.examples as f64;
+            examples += total.examples;
+        }
+        let extra_weight = extra_weight * examples as f64 / self.passage_count() as f64;
+        (sum + extra_weight * extra) / (weighted + extra_weight)
+    }
+
     /// How many passages have examples in this set.
     pub(crate) fn passage_count(&self) -> usize {
         self.passage_means().count()

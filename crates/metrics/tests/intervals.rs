@@ -7,7 +7,11 @@ use rand_chacha::ChaCha8Rng;
 
 /// About three standard errors of an end point from 2,000 resamples, on the sets below.
 const RESAMPLING_NOISE: f64 = 0.45;
+/// The same for the wide intervals of few passages.
+const WIDE_RESAMPLING_NOISE: f64 = 2.5;
 const EXACT: f64 = 1e-6;
+/// `z² / (40 + z²)`, as a percentage.
+const WILSON_OF_40: f64 = 8.762160;
 
 #[track_caller]
 fn assert_estimate(actual: Estimate, [low, value, high]: [f64; 3], tolerance: f64) {
@@ -88,25 +92,41 @@ fn the_order_of_examples_does_not_matter() {
 
 #[test]
 fn all_right_or_all_wrong_gives_wilson_over_passages() {
-    let groups = one_passage_each(20).repeat(3);
-    let all_right = mean_with_interval(&[1.0; 60], &groups).unwrap();
-    assert_estimate(all_right, [83.887484, 100.0, 100.0], EXACT);
-    let all_wrong = mean_with_interval(&[0.0; 60], &groups).unwrap();
-    assert_estimate(all_wrong, [0.0, 0.0, 16.112516], EXACT);
+    let groups = one_passage_each(40).repeat(3);
+    let all_right = mean_with_interval(&[1.0; 120], &groups).unwrap();
+    assert_estimate(all_right, [100.0 - WILSON_OF_40, 100.0, 100.0], EXACT);
+    let all_wrong = mean_with_interval(&[0.0; 120], &groups).unwrap();
+    assert_estimate(all_wrong, [0.0, 0.0, WILSON_OF_40], EXACT);
+}
+
+#[test]
+fn few_answers_give_the_clopper_pearson_interval() {
+    let of = |right: usize, all: usize| {
+        let scores = Vec::from_iter((0..all).map(|index| f64::from(index < right)));
+        mean_with_interval(&scores, &one_passage_each(all)).unwrap()
+    };
+    assert_estimate(of(7, 10), [34.755, 70.0, 93.326], WIDE_RESAMPLING_NOISE);
+    assert_estimate(of(20, 20), [83.157, 100.0, 100.0], WIDE_RESAMPLING_NOISE);
 }
 
 #[test]
 fn a_single_passage_says_little() {
+    // The other passage's weight is uniform.
     let estimate = mean_with_interval(&[1.0, 0.0], &[usize::MAX; 2]).unwrap();
-    let reach = 79.345069 / 2.0;
-    assert_estimate(estimate, [50.0 - reach, 50.0, 50.0 + reach], EXACT);
+    assert_estimate(estimate, [1.25, 50.0, 98.75], RESAMPLING_NOISE);
+}
+
+#[test]
+fn two_passages_that_nearly_agree_claim_no_certainty() {
+    let estimate = mean_with_interval(&[1.0, 0.0, 0.4, 1.0, 0.0], &[0, 0, 0, 1, 1]).unwrap();
+    assert!(estimate.low < 15.0 && estimate.high > 85.0, "{estimate:?}");
 }
 
 #[test]
 fn models_that_never_differed_still_might() {
-    let (scores, groups) = ([1.0, 0.0].repeat(10), one_passage_each(20));
+    let (scores, groups) = ([1.0, 0.0].repeat(20), one_passage_each(40));
     let gain = mean_paired_gain(&[PairedScores::new(&scores, &scores, &groups)]).unwrap();
-    assert_estimate(gain, [-16.112516, 0.0, 16.112516], EXACT);
+    assert_estimate(gain, [-WILSON_OF_40, 0.0, WILSON_OF_40], EXACT);
 }
 
 #[test]
@@ -115,24 +135,54 @@ fn a_set_of_one_passage_makes_the_average_gain_uncertain() {
     let whole = PairedScores::new(&model, &baseline, &groups);
     let lone = PairedScores::new(&[1.0], &[0.0], &[0]);
     let gain = mean_paired_gain(&[whole, lone]).unwrap();
-    let lone_low = 100.0 - 2.0 * 79.345069;
-    let halfway = [-4.054 + lone_low, 100.308642, 104.682].map(|sum| sum / 2.0);
-    assert_estimate(gain, halfway, RESAMPLING_NOISE);
+    // The lone set's own interval is from -95 to 100, and it is half of the average.
+    assert_estimate(gain, [-47.5, 50.154321, 50.0], 2.0 * WIDE_RESAMPLING_NOISE);
 }
 
 #[test]
 fn sets_that_cancel_out_do_not_claim_certainty() {
-    let (first, second) = ([1.0, 0.0].repeat(10), [0.0, 1.0].repeat(10));
-    let groups = one_passage_each(20);
+    let (first, second) = ([1.0, 0.0].repeat(20), [0.0, 1.0].repeat(20));
+    let groups = one_passage_each(40);
     let sets = [
         PairedScores::new(&first, &second, &groups),
         PairedScores::new(&second, &first, &groups),
     ];
     assert_estimate(
         mean_paired_gain(&sets).unwrap(),
-        [-16.112516, 0.0, 16.112516],
+        [-WILSON_OF_40, 0.0, WILSON_OF_40],
         EXACT,
     );
+}
+
+/// Each passage has one to five questions, and its own chance of a right answer, `u^power` for a
+/// uniform `u`. So the true score is `1 / (1 + power)`: 50%, or 90% with most passages all right.
+#[test]
+fn intervals_cover_the_truth_with_few_passages() {
+    const TRIALS: usize = 300;
+    let mut rng = ChaCha8Rng::seed_from_u64(2);
+    for (passages, power) in [2, 5, 10, 30]
+        .into_iter()
+        .flat_map(|count| [(count, 1.0), (count, 1.0 / 9.0)])
+    {
+        let (truth, mut covered) = (100.0 / (1.0 + power), [0, 0]);
+        for _ in 0..TRIALS {
+            let (mut model, mut baseline, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+            for passage in 0..passages {
+                let [ease, baseline_ease] = [rng.random::<f64>().powf(power), rng.random()];
+                for _ in 0..rng.random_range(1..=5) {
+                    model.push(f64::from(rng.random_bool(ease)));
+                    baseline.push(f64::from(rng.random_bool(baseline_ease)));
+                    groups.push(passage);
+                }
+            }
+            let mean = mean_with_interval(&model, &groups).unwrap();
+            let gain = mean_paired_gain(&[PairedScores::new(&model, &baseline, &groups)]).unwrap();
+            covered[0] += usize::from((mean.low..=mean.high).contains(&truth));
+            covered[1] += usize::from((gain.low..=gain.high).contains(&(truth - 50.0)));
+        }
+        println!("{passages} passages, a true score of {truth:.0}: {covered:?} of {TRIALS}");
+        assert!(covered.iter().all(|&count| 10 * count >= 9 * TRIALS));
+    }
 }
 
 #[test]
