@@ -10,7 +10,7 @@ use std::time::Duration;
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use cvcqa_kernels::burn::{prelude::*, tensor::Distribution};
 use cvcqa_kernels::{
-    self as fused, AdamW, Affine, AttentionLayout, Dropout, Moments, Packing, plain,
+    self as fused, AdamW, Affine, AttentionLayout, Dropout, Int8Linear, Moments, Packing, plain,
 };
 
 // The allocator of the `cvcqa` binary; the system's hands large buffers back at every step.
@@ -114,6 +114,34 @@ macro_rules! operations {
 operations!(fused);
 operations!(plain);
 
+/// A linear layer in each precision. The twin's product is that of the `gemm` crate, through burn.
+fn precisions(criterion: &mut Criterion) {
+    let (input, layer) = (
+        random([ROWS, WIDTH]),
+        Affine::new(random([MIDDLE, WIDTH]), random([MIDDLE])),
+    );
+    let (bf16, int8) = (
+        layer.clone().with_bf16_products(),
+        Int8Linear::new([&layer]),
+    );
+    let mut group = criterion.benchmark_group("product");
+    group.throughput(Throughput::Elements(2 * (ROWS * WIDTH * MIDDLE) as u64));
+    group.bench_function("gemm", |bencher| {
+        bencher.iter(|| plain::linear(input.clone(), layer.clone()))
+    });
+    group.bench_function("f32", |bencher| {
+        bencher.iter(|| fused::linear(input.clone(), layer.clone()))
+    });
+    if fused::cpu_has_bf16() {
+        group.bench_function("bf16", |bencher| {
+            bencher.iter(|| fused::linear(input.clone(), bf16.clone()))
+        });
+    }
+    group.bench_function("int8", |bencher| {
+        bencher.iter(|| int8.forward(input.clone()))
+    });
+}
+
 fn adamw(criterion: &mut Criterion) {
     type Update = fn(&AdamW, Tensor<1>, Tensor<1>, Moments) -> (Tensor<1>, Moments);
     let gradient = random([30_522 * WIDTH]);
@@ -138,6 +166,6 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(1));
-    targets = fused, plain, adamw
+    targets = fused, plain, precisions, adamw
 }
 criterion_main!(benches);

@@ -37,6 +37,7 @@ mod recurrence;
 
 pub use adamw::{AdamW, Moments};
 pub use burn;
+pub use cpu::{Int8FeedForward, Int8Linear};
 pub use dropout::Dropout;
 pub use graph::{Edges, Graph};
 pub use packing::{AttentionLayout, Packing};
@@ -49,6 +50,7 @@ use burn::prelude::*;
 pub struct Affine<const D: usize> {
     weight: Tensor<D>,
     bias: Tensor<1>,
+    products: cpu::Products,
 }
 
 impl<const D: usize> Affine<D> {
@@ -56,8 +58,33 @@ impl<const D: usize> Affine<D> {
     /// layer norm; `bias` is `[outputs]`.
     pub fn new(weight: Tensor<D>, bias: Tensor<1>) -> Self {
         assert_eq!(weight.dims()[0], bias.dims()[0], "one bias for each output");
-        Self { weight, bias }
+        Self {
+            weight,
+            bias,
+            products: cpu::Products::new(cpu::Operands::F32),
+        }
     }
+}
+
+impl Affine<2> {
+    /// Where [`cpu_has_bf16`], the fused kernels round the operands of this layer's products to
+    /// `bf16`, forward and backward. Sums, results and gradients stay `f32`.
+    pub fn with_bf16_products(self) -> Self {
+        Self {
+            products: cpu::Products::new(cpu::Operands::bf16_if_available()),
+            ..self
+        }
+    }
+}
+
+/// Whether this processor multiplies `bf16` matrices itself, by AMX or AVX512-BF16.
+pub fn cpu_has_bf16() -> bool {
+    cpu::Operands::bf16_if_available() != cpu::Operands::F32
+}
+
+/// Whether `bf16` is faster here than `f32`. Intel's AVX512-BF16 is not, without AMX.
+pub fn cpu_prefers_bf16() -> bool {
+    cpu::Operands::is_bf16_faster()
 }
 
 /// `input · weightᵀ + bias`: `[rows, inputs]` to `[rows, outputs]`.
@@ -65,7 +92,10 @@ pub fn linear(input: Tensor<2>, layer: Affine<2>) -> Tensor<2> {
     if !cpu::handles(&input) {
         return plain::linear(input, layer);
     }
-    cpu::apply(cpu::Linear, [input, layer.weight, layer.bias.unsqueeze()])
+    cpu::apply(
+        cpu::Linear(layer.products),
+        [input, layer.weight, layer.bias.unsqueeze()],
+    )
 }
 
 /// `linear(gelu(linear(input, expand)), contract)`, with the exact GELU. `input` is `[rows, width]`.
@@ -81,7 +111,10 @@ pub fn feed_forward(input: Tensor<2>, expand: Affine<2>, contract: Affine<2>) ->
         contract.weight,
         contract_bias,
     ];
-    cpu::apply(cpu::FeedForward, inputs)
+    cpu::apply(
+        cpu::FeedForward::new(expand.products, contract.products),
+        inputs,
+    )
 }
 
 /// Scaled dot-product attention within each sequence, with dropout on the probabilities.

@@ -2,6 +2,8 @@
 
 use std::{ops::Range, sync::Arc};
 
+use crate::cpu::Operands;
+
 /// The rows that each sequence takes in a matrix without padding. Cheap to clone.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Packing {
@@ -52,6 +54,7 @@ pub struct AttentionLayout {
     pub(crate) heads: usize,
     pub(crate) queries: Packing,
     pub(crate) keys: Packing,
+    pub(crate) operands: Operands,
 }
 
 impl AttentionLayout {
@@ -71,6 +74,15 @@ impl AttentionLayout {
             heads,
             queries,
             keys,
+            operands: Operands::F32,
+        }
+    }
+
+    /// As [`crate::Affine::with_bf16_products`], for attention's own products.
+    pub fn with_bf16_products(self) -> Self {
+        Self {
+            operands: Operands::bf16_if_available(),
+            ..self
         }
     }
 }

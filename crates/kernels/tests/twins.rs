@@ -87,6 +87,76 @@ macro_rules! assert_twins {
     }};
 }
 
+/// Rounding errors are measured against the whole result, since single elements may cancel to nothing.
+fn assert_near(actual: &[f32], expected: &[f32], tolerance: f32) {
+    let error: f32 = actual
+        .iter()
+        .zip(expected)
+        .map(|(a, b)| (a - b).powi(2))
+        .sum();
+    let size: f32 = expected.iter().map(|value| value * value).sum();
+    assert_eq!(actual.len(), expected.len());
+    assert!(
+        error.sqrt() <= tolerance * size.sqrt(),
+        "{} of {}",
+        error.sqrt(),
+        size.sqrt()
+    );
+}
+
+/// Several blocks of rows and several parts of the middle layer, with a remainder of each.
+const WIDE_BLOCK: [[usize; 2]; 5] = [[401, 70], [1100, 70], [1, 1100], [70, 1100], [1, 70]];
+
+#[test]
+fn bf16_products_stay_near_the_twins() {
+    let layer = |w, b| Affine::new(w, vector(b)).with_bf16_products();
+    let packing = Packing::from_lengths([101, 300]);
+    let layout = AttentionLayout::new(2, packing.clone(), packing).with_bf16_products();
+    let kernel = outcome(WIDE_BLOCK, &|[x, w1, b1, w2, b2]| {
+        let attended = fused::attention(x.clone(), x.clone(), x, &layout, None);
+        let (expand, contract) = (layer(w1, b1), layer(w2, b2));
+        // The same weights in two roles must not share their packing.
+        fused::linear(
+            fused::linear(attended.clone(), expand.clone()),
+            contract.clone(),
+        ) + fused::feed_forward(attended, expand, contract)
+    });
+    let twin = outcome(WIDE_BLOCK, &|[x, w1, b1, w2, b2]| {
+        let attended = plain::attention(x.clone(), x.clone(), x, &layout, None);
+        let (expand, contract) = (layer(w1, b1), layer(w2, b2));
+        plain::linear(
+            plain::linear(attended.clone(), expand.clone()),
+            contract.clone(),
+        ) + plain::feed_forward(attended, expand, contract)
+    });
+    for (kernel, twin) in kernel.iter().zip(&twin) {
+        assert_near(kernel, twin, 0.02);
+    }
+}
+
+#[test]
+fn int8_layers_stay_near_the_twins_and_a_row_does_not_depend_on_the_others() {
+    let [x, w1, b1, w2, b2] = std::array::from_fn(|input| numbers(WIDE_BLOCK[input], input));
+    let (expand, contract) = (Affine::new(w1, vector(b1)), Affine::new(w2, vector(b2)));
+    let [product] = fused::Int8Linear::new([&expand]).forward(x.clone());
+    assert_near(
+        &values(product),
+        &values(plain::linear(x.clone(), expand.clone())),
+        0.02,
+    );
+    let block = fused::Int8FeedForward::new(&expand, &contract);
+    let whole = block.forward(x.clone());
+    assert_near(
+        &values(whole.clone()),
+        &values(plain::feed_forward(x.clone(), expand, contract)),
+        0.03,
+    );
+    assert_eq!(
+        values(block.forward(x.narrow(0, 300, 1))),
+        values(whole.narrow(0, 300, 1))
+    );
+}
+
 fn rate() -> impl Strategy<Value = Option<f32>> {
     prop::option::of(0.0..0.9_f32)
 }

@@ -1,9 +1,12 @@
 //! The parts of BERT and its relatives, under transformers' names for BERT's weights.
 
+use std::sync::Arc;
+
 use burn::prelude::*;
 use burn::tensor::{DType, activation};
 use cvcqa_kernels::{
-    Affine, AttentionLayout, add_norm, attention, dropout, feed_forward, linear, lookup,
+    Affine, AttentionLayout, Int8FeedForward, Int8Linear, add_norm, attention, dropout,
+    feed_forward, linear, lookup,
 };
 
 use crate::nodes::Role;
@@ -169,9 +172,26 @@ pub(crate) struct Layer {
     expand: Affine<2>,
     contract: Affine<2>,
     output_norm: Affine<1>,
+    arithmetic: Arithmetic,
     /// How many layers lie below this one.
     depth: usize,
     config: BertConfig,
+}
+
+/// How the CPU's kernels compute a layer's matrix products.
+#[derive(Debug, Clone)]
+enum Arithmetic {
+    F32,
+    Bf16,
+    Int8(Arc<Int8Layer>),
+}
+
+#[derive(Debug)]
+struct Int8Layer {
+    query: Int8Linear<1>,
+    key_and_value: Int8Linear<2>,
+    attention_output: Int8Linear<1>,
+    feed_forward: Int8FeedForward,
 }
 
 impl Layer {
@@ -194,11 +214,35 @@ impl Layer {
                 expand: source.affine(&name("intermediate.dense"), [middle, width])?,
                 contract: source.affine(&name("output.dense"), [width, middle])?,
                 output_norm: source.affine(&name("output.LayerNorm"), [width])?,
+                arithmetic: Arithmetic::F32,
                 depth,
                 config: config.clone(),
             })
         };
         depths.enumerate().map(load).collect()
+    }
+
+    pub(crate) fn use_bf16_products(&mut self) {
+        self.arithmetic = Arithmetic::Bf16;
+        for layer in [
+            &mut self.query,
+            &mut self.key,
+            &mut self.value,
+            &mut self.attention_output,
+            &mut self.expand,
+            &mut self.contract,
+        ] {
+            *layer = layer.clone().with_bf16_products();
+        }
+    }
+
+    pub(crate) fn quantize(&mut self) {
+        self.arithmetic = Arithmetic::Int8(Arc::new(Int8Layer {
+            query: Int8Linear::new([&self.query]),
+            key_and_value: Int8Linear::new([&self.key, &self.value]),
+            attention_output: Int8Linear::new([&self.attention_output]),
+            feed_forward: Int8FeedForward::new(&self.expand, &self.contract),
+        }));
     }
 
     /// Keys and values come from every token; all else is computed for the wanted ones only.
@@ -215,12 +259,27 @@ impl Layer {
         };
 
         let (queries, keys) = (rows.packing.clone(), batch.all_tokens.packing.clone());
+        let mut layout = AttentionLayout::new(config.num_attention_heads, queries, keys);
+        if !matches!(self.arithmetic, Arithmetic::F32) {
+            layout = layout.with_bf16_products();
+        }
+        let mask = rows.dropout(config.attention_probs_dropout_prob, site);
+        if let Arithmetic::Int8(layer) = &self.arithmetic {
+            let [queries] = layer.query.forward(input.clone());
+            let [keys, values] = layer.key_and_value.forward(hidden);
+            let mixed = attention(queries, keys, values, &layout, mask);
+            let [change] = layer.attention_output.forward(mixed);
+            let attended = finish(change, input, &self.attention_norm, site + 1);
+            let change = layer.feed_forward.forward(attended.clone());
+            return finish(change, attended, &self.output_norm, site + 2);
+        }
+
         let mixed = attention(
             linear(input.clone(), self.query.clone()),
             linear(hidden.clone(), self.key.clone()),
             linear(hidden, self.value.clone()),
-            &AttentionLayout::new(config.num_attention_heads, queries, keys),
-            rows.dropout(config.attention_probs_dropout_prob, site),
+            &layout,
+            mask,
         );
         let change = linear(mixed, self.attention_output.clone());
         let attended = finish(change, input, &self.attention_norm, site + 1);

@@ -2,7 +2,8 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use cvcqa_kernels::{Affine, dropout, linear, lookup};
+use cvcqa_kernels::{Affine, cpu_has_bf16, dropout, linear, lookup};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::bert::{Embeddings, HEAD_SITE, Layer, Pooler, all_tokens, first_tokens};
@@ -91,11 +92,44 @@ impl MultiBranch {
     }
 
     /// Computes the layers in `bf16`. The weights, their gradients and the scores stay `f32`.
-    pub fn in_bf16(self) -> Self {
-        Self {
-            precision: DType::BF16,
-            ..self
+    ///
+    /// On a CPU with `bf16` instructions, only the operands of matrix products are rounded.
+    pub fn in_bf16(mut self) -> Self {
+        if self.is_on_cpu() && cpu_has_bf16() {
+            self.frozen_trunk
+                .layers
+                .iter_mut()
+                .for_each(Layer::use_bf16_products);
+            self.layers_mut().for_each(Layer::use_bf16_products);
+        } else {
+            self.precision = DType::BF16;
         }
+        self
+    }
+
+    /// Quantises the layers' weights to `int8`, for inference: no gradient reaches them any more.
+    /// Embeddings, layer norms, graph layers and heads stay `f32`. On a GPU it changes nothing.
+    pub fn in_int8(mut self) -> Self {
+        if self.is_on_cpu() {
+            Vec::from_iter(self.layers_mut())
+                .into_par_iter()
+                .for_each(Layer::quantize);
+            self.frozen_trunk.layers = self.trunk.layers.clone();
+        }
+        self
+    }
+
+    fn is_on_cpu(&self) -> bool {
+        self.trunk.embeddings.words.device().without_autodiff() == Device::flex()
+    }
+
+    /// All but the frozen trunk's.
+    fn layers_mut(&mut self) -> impl Iterator<Item = &mut Layer> {
+        let tops = std::iter::once(&mut self.robust).chain(&mut self.shortcuts);
+        self.trunk
+            .layers
+            .iter_mut()
+            .chain(tops.flat_map(|top| &mut top.layers))
     }
 
     /// One branch's scores, as its [`Head`] lays them out. No other branch runs.

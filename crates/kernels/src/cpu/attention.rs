@@ -9,13 +9,11 @@ use rayon::prelude::*;
 
 use super::bridge::Kernel;
 use super::math::{LANES, dot, softmax, vectorised};
-use super::matmul::{Mode, Panels, View, multiply};
+use super::matmul::{Mode, View};
 use super::matrix::{Matrix, Output};
+use super::product::{Operands, Right, multiply};
 use crate::dropout::COLUMNS_PER_HEAD;
 use crate::{AttentionLayout, Dropout, Packing};
-
-/// The queries whose scores are held at once.
-const QUERY_BLOCK: usize = 48;
 
 /// Inputs: the queries, the keys and the values.
 #[derive(Debug, Clone)]
@@ -32,6 +30,7 @@ impl Kernel<3> for Attention {
             heads,
             queries,
             keys,
+            ..
         } = &self.layout;
         let width = inputs[0].columns;
         assert_eq!(width % heads, 0, "the heads divide the width");
@@ -57,6 +56,7 @@ impl Kernel<3> for Attention {
             heads,
             queries,
             keys,
+            ..
         } = &self.layout;
         let width = gradient.columns;
         let mut outputs = inputs
@@ -108,6 +108,7 @@ impl Attention {
                 keys: part(keys, &key_rows),
                 values: part(values, &key_rows),
                 dropout: self.dropout.as_ref(),
+                operands: self.layout.operands,
                 index,
                 first_row: rows.start,
                 stride: key_rows.len().next_multiple_of(LANES),
@@ -148,6 +149,7 @@ struct Head<'a> {
     keys: View<'a>,
     values: View<'a>,
     dropout: Option<&'a Dropout>,
+    operands: Operands,
     index: usize,
     /// The packed row of the first query.
     first_row: usize,
@@ -159,7 +161,7 @@ struct Head<'a> {
 impl Head<'_> {
     fn forward(self) -> Vec<f32> {
         let width = self.queries.columns;
-        let (keys, values) = (Panels::of(self.keys.transposed()), Panels::of(self.values));
+        let (keys, values) = (self.right(self.keys.transposed()), self.right(self.values));
         let mut weights = self.score_buffer();
         let mut mixed = vec![0.0; self.queries.rows * width];
         for block in self.blocks() {
@@ -180,11 +182,12 @@ impl Head<'_> {
             .rows(self.first_row..self.first_row + self.queries.rows);
         let gradient = gradient.columns(self.index * width..(self.index + 1) * width);
         let [keys, keys_transposed, values_transposed] =
-            [self.keys, self.keys.transposed(), self.values.transposed()].map(Panels::of);
+            [self.keys, self.keys.transposed(), self.values.transposed()]
+                .map(|view| self.right(view));
         let [mut of_queries, mut of_keys, mut of_values] =
             [self.queries, self.keys, self.values].map(|view| vec![0.0; view.rows * width]);
         let (mut weights, mut of_scores) = (self.score_buffer(), self.score_buffer());
-        let mut panels = Panels::default();
+        let mut panels = Right::empty(self.operands);
 
         for block in self.blocks() {
             let weights = &mut weights[..block.len() * stride];
@@ -230,15 +233,24 @@ impl Head<'_> {
         [of_queries, of_keys, of_values]
     }
 
+    fn right(&self, view: View) -> Right {
+        Right::of(view, self.operands)
+    }
+
+    /// The queries whose scores are held at once.
+    fn block_rows(&self) -> usize {
+        self.operands.block_rows() / 2
+    }
+
     fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
-        let rows = self.queries.rows;
+        let (rows, block) = (self.queries.rows, self.block_rows());
         (0..rows)
-            .step_by(QUERY_BLOCK)
-            .map(move |first| first..rows.min(first + QUERY_BLOCK))
+            .step_by(block)
+            .map(move |first| first..rows.min(first + block))
     }
 
     fn score_buffer(&self) -> Vec<f32> {
-        vec![0.0; QUERY_BLOCK.min(self.queries.rows) * self.stride]
+        vec![0.0; self.block_rows().min(self.queries.rows) * self.stride]
     }
 
     /// A block of scores as `[queries, keys]`.
@@ -246,7 +258,7 @@ impl Head<'_> {
         View::new(scores, self.stride).columns(0..self.keys.rows)
     }
 
-    fn probabilities(&self, block: Range<usize>, keys: &Panels, output: &mut [f32]) {
+    fn probabilities(&self, block: Range<usize>, keys: &Right, output: &mut [f32]) {
         multiply(
             output,
             self.stride,

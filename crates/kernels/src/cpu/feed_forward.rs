@@ -6,14 +6,29 @@
 use rayon::prelude::*;
 
 use super::bridge::Kernel;
-use super::linear::{PackedLayer, parameter_gradients};
+use super::linear::{fill_rows, parameter_gradients};
 use super::math::{gelu, vectorised};
-use super::matmul::{Mode, Panels, View, multiply};
-use super::matrix::{BLOCK_ROWS, Matrix, Output};
+use super::matmul::{Mode, View};
+use super::matrix::{Matrix, Output};
+use super::product::multiply;
+use super::weights::{Division, Products};
 
 /// Inputs: the input, then the weight and bias of the expanding and of the contracting layer.
 #[derive(Debug, Clone)]
-pub(crate) struct FeedForward;
+pub(crate) struct FeedForward {
+    expand: Products,
+    contract: Products,
+}
+
+impl FeedForward {
+    /// Both layers compute as the expanding one does.
+    pub(crate) fn new(expand: Products, mut contract: Products) -> Self {
+        if contract.operands != expand.operands {
+            contract = Products::new(expand.operands);
+        }
+        Self { expand, contract }
+    }
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Saved {
@@ -30,34 +45,54 @@ impl Kernel<5> for FeedForward {
         let [input, expand, expand_bias, contract, contract_bias] = inputs;
         let (width, middle_width) = (input.columns, expand.rows);
         let (first_layer, second_layer) = rayon::join(
-            || PackedLayer::new(&expand, &expand_bias),
-            || PackedLayer::new(&contract, &contract_bias),
+            || self.expand.forward(expand.view(), Division::ByColumns),
+            || self.contract.forward(contract.view(), Division::ByTerms),
         );
-        let scratch = Scratch::new(BLOCK_ROWS.min(input.rows) * middle_width);
-        let run = |input: &[f32], output: &mut [f32], kept: Option<&mut [f32]>| {
-            scratch.with(input.len() / width * middle_width, |middle| {
-                first_layer.forward(View::new(input, width), middle);
-                if let Some(kept) = kept {
-                    kept.copy_from_slice(middle);
-                }
-                vectorised!({
-                    for value in middle.iter_mut() {
-                        *value = gelu(*value).0;
+        let operands = self.expand.operands;
+        let (rows, parts) = (
+            operands.block_rows(),
+            Vec::from_iter(operands.parts(middle_width)),
+        );
+        let scratch = Scratch::new(rows.min(input.rows) * parts[0].len());
+        let run = |input: &[f32], output: &mut [f32], mut kept: Option<&mut [f32]>| {
+            let input = View::new(input, width);
+            fill_rows(output, contract_bias.values());
+            for (index, units) in parts.iter().enumerate() {
+                scratch.with(input.rows * units.len(), |middle| {
+                    fill_rows(middle, &expand_bias.values()[units.clone()]);
+                    multiply(middle, units.len(), input, &first_layer[index], Mode::Add);
+                    let kept_rows = kept
+                        .iter_mut()
+                        .flat_map(|kept| kept.chunks_exact_mut(middle_width));
+                    for (kept, row) in kept_rows.zip(middle.chunks_exact(units.len())) {
+                        kept[units.clone()].copy_from_slice(row);
                     }
+                    vectorised!({
+                        for value in middle.iter_mut() {
+                            *value = gelu(*value).0;
+                        }
+                    });
+                    let middle = View::new(middle, units.len());
+                    multiply(
+                        output,
+                        contract.rows,
+                        middle,
+                        &second_layer[index],
+                        Mode::Add,
+                    );
                 });
-                second_layer.forward(View::new(middle, middle_width), output);
-            });
+            }
         };
 
         let mut output = Output::new(input.rows, contract.rows);
-        let blocks = input.blocks().zip(output.blocks());
+        let blocks = input.blocks_of(rows).zip(output.blocks_of(rows));
         if !tracked {
             blocks.for_each(|(input, output)| run(input, output, None));
             return (output.finish(), None);
         }
         let mut before_gelu = Output::new(input.rows, middle_width);
         blocks
-            .zip(before_gelu.blocks())
+            .zip(before_gelu.blocks_of(rows))
             .for_each(|((input, output), kept)| run(input, output, Some(kept)));
         (
             output.finish(),
@@ -78,50 +113,58 @@ impl Kernel<5> for FeedForward {
             before_gelu: mut middle,
         } = saved;
         let (width, middle_width) = (input.columns, middle.columns);
-        let (expand, contract) =
-            rayon::join(|| Panels::of(expand.view()), || Panels::of(contract.view()));
+        let (expand, contract) = rayon::join(
+            || self.expand.pack(expand.view(), Division::ByTerms),
+            || self.contract.pack(contract.view(), Division::ByColumns),
+        );
+        let operands = self.expand.operands;
+        let rows = operands.block_rows();
         let mut middle_gradient = Output::new(input.rows, middle_width);
         let mut input_gradient = Output::new(input.rows, width);
 
         // `middle` passes through the GELU in place, ready for the contracting layer's gradient.
         let blocks = (
-            gradient.blocks(),
-            middle.blocks_mut(),
-            middle_gradient.blocks(),
-            input_gradient.blocks(),
+            gradient.blocks_of(rows),
+            middle.blocks_mut_of(rows),
+            middle_gradient.blocks_of(rows),
+            input_gradient.blocks_of(rows),
         );
         blocks
             .into_par_iter()
             .for_each(|(above, middle, middle_gradient, input_gradient)| {
                 let above = View::new(above, gradient.columns);
-                multiply(
-                    middle_gradient,
-                    middle_width,
-                    above,
-                    &contract,
-                    Mode::Overwrite,
-                );
-                vectorised!({
-                    for (value, gradient) in middle.iter_mut().zip(middle_gradient.iter_mut()) {
-                        let (activated, slope) = gelu(*value);
-                        *value = activated;
-                        *gradient *= slope;
-                    }
-                });
-                let middle_gradient = View::new(middle_gradient, middle_width);
-                multiply(
-                    input_gradient,
-                    width,
-                    middle_gradient,
-                    &expand,
-                    Mode::Overwrite,
-                );
+                for (index, units) in operands.parts(middle_width).enumerate() {
+                    let part = &mut middle_gradient[units.start..];
+                    multiply(part, middle_width, above, &contract[index], Mode::Overwrite);
+                    let rows = middle
+                        .chunks_exact_mut(middle_width)
+                        .zip(middle_gradient.chunks_exact_mut(middle_width));
+                    vectorised!({
+                        for (values, gradients) in rows {
+                            for (value, gradient) in values[units.clone()]
+                                .iter_mut()
+                                .zip(&mut gradients[units.clone()])
+                            {
+                                let (activated, slope) = gelu(*value);
+                                *value = activated;
+                                *gradient *= slope;
+                            }
+                        }
+                    });
+                    let part = View::new(middle_gradient, middle_width).columns(units);
+                    let mode = if index == 0 {
+                        Mode::Overwrite
+                    } else {
+                        Mode::Add
+                    };
+                    multiply(input_gradient, width, part, &expand[index], mode);
+                }
             });
 
         let middle_gradient = middle_gradient.finish();
         let ((expand, expand_bias), (contract, contract_bias)) = rayon::join(
-            || parameter_gradients(&input, &middle_gradient),
-            || parameter_gradients(&middle, &gradient),
+            || parameter_gradients(&input, &middle_gradient, operands),
+            || parameter_gradients(&middle, &gradient, operands),
         );
         [
             input_gradient.finish(),

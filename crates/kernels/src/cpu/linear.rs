@@ -4,11 +4,11 @@ use rayon::prelude::*;
 
 use super::bridge::Kernel;
 use super::math::{add_to, vectorised};
-use super::matmul::{Left, Mode, Panels, View, multiply};
-use super::matrix::Matrix;
+use super::matmul::{Mode, View};
+use super::matrix::{Matrix, Output};
+use super::product::{Operands, Right, add_transposed, multiply};
+use super::weights::{Division, Products};
 
-/// The rows whose share of a weight's gradient is added in one go.
-const GRADIENT_ROWS: usize = 192;
 /// The largest side of the part of a weight's gradient that one task sums.
 const GRADIENT_SIDE: usize = 384;
 /// The smallest side worth making, for the sake of more tasks.
@@ -16,21 +16,30 @@ const SMALLEST_GRADIENT_SIDE: usize = 48;
 
 /// Inputs: the input, the weight and the bias.
 #[derive(Debug, Clone)]
-pub(crate) struct Linear;
+pub(crate) struct Linear(pub(crate) Products);
 
 impl Kernel<3> for Linear {
     type Saved = [Matrix; 2];
 
     fn forward(&self, inputs: [Matrix; 3], tracked: bool) -> (Matrix, Option<Self::Saved>) {
         let [input, weight, bias] = inputs;
-        let layer = PackedLayer::new(&weight, &bias);
-        let output = Matrix::by_blocks(input.rows, weight.rows, |first, output| {
-            layer.forward(
-                input.view().rows(first..first + output.len() / weight.rows),
+        let (packed, rows) = (
+            self.0.forward(weight.view(), Division::Whole),
+            self.0.operands.block_rows(),
+        );
+        let mut output = Output::new(input.rows, weight.rows);
+        let blocks = input.blocks_of(rows).zip(output.blocks_of(rows));
+        blocks.for_each(|(block, output)| {
+            fill_rows(output, bias.values());
+            multiply(
                 output,
+                weight.rows,
+                View::new(block, input.columns),
+                &packed[0],
+                Mode::Add,
             );
         });
-        (output, tracked.then_some([input, weight]))
+        (output.finish(), tracked.then_some([input, weight]))
     }
 
     fn backward(
@@ -41,36 +50,28 @@ impl Kernel<3> for Linear {
     ) -> [Option<Matrix>; 3] {
         let [input, weight] = saved;
         let input_gradient = wanted[0].then(|| {
-            let (panels, width) = (Panels::of(weight.view()), input.columns);
-            Matrix::by_blocks(input.rows, width, |first, output| {
-                let gradient = gradient.view().rows(first..first + output.len() / width);
-                multiply(output, width, gradient, &panels, Mode::Overwrite);
-            })
+            let (weight, rows) = (
+                Right::of(weight.view(), self.0.operands),
+                self.0.operands.block_rows(),
+            );
+            let mut output = Output::new(input.rows, input.columns);
+            let blocks = gradient.blocks_of(rows).zip(output.blocks_of(rows));
+            blocks.for_each(|(block, output)| {
+                let block = View::new(block, gradient.columns);
+                multiply(output, input.columns, block, &weight, Mode::Overwrite);
+            });
+            output.finish()
         });
-        let (weight_gradient, bias_gradient) = parameter_gradients(&input, &gradient);
+        let (weight_gradient, bias_gradient) =
+            parameter_gradients(&input, &gradient, self.0.operands);
         [input_gradient, Some(weight_gradient), Some(bias_gradient)]
     }
 }
 
-/// A linear layer made ready for many blocks of rows.
-pub(super) struct PackedLayer<'a> {
-    weight: Panels,
-    bias: &'a [f32],
-}
-
-impl<'a> PackedLayer<'a> {
-    pub(super) fn new(weight: &Matrix, bias: &'a Matrix) -> Self {
-        Self {
-            weight: Panels::of(weight.view().transposed()),
-            bias: bias.values(),
-        }
-    }
-
-    pub(super) fn forward(&self, input: View, output: &mut [f32]) {
-        for row in output.chunks_exact_mut(self.bias.len()) {
-            row.copy_from_slice(self.bias);
-        }
-        multiply(output, self.bias.len(), input, &self.weight, Mode::Add);
+/// Starts each row of a product's output at the bias.
+pub(super) fn fill_rows(output: &mut [f32], bias: &[f32]) {
+    for row in output.chunks_exact_mut(bias.len()) {
+        row.copy_from_slice(bias);
     }
 }
 
@@ -78,7 +79,11 @@ impl<'a> PackedLayer<'a> {
 ///
 /// Tasks divide the result and not the rows, so the order of each sum is the same for any number
 /// of threads.
-pub(super) fn parameter_gradients(input: &Matrix, gradient: &Matrix) -> (Matrix, Matrix) {
+pub(super) fn parameter_gradients(
+    input: &Matrix,
+    gradient: &Matrix,
+    operands: Operands,
+) -> (Matrix, Matrix) {
     let (outputs, inputs) = (gradient.columns, input.columns);
     let [height, width] = task_shape([outputs, inputs]);
     let mut weight = vec![0.0; outputs * inputs];
@@ -97,7 +102,7 @@ pub(super) fn parameter_gradients(input: &Matrix, gradient: &Matrix) -> (Matrix,
                 let input = input
                     .view()
                     .columns(part * width..inputs.min((part + 1) * width));
-                sum_over_rows(input, gradient, part == 0)
+                sum_over_rows(input, gradient, part == 0, operands)
             })
             .collect();
         bias.copy_from_slice(&parts[0].1);
@@ -128,21 +133,32 @@ fn task_shape(whole: [usize; 2]) -> [usize; 2] {
 }
 
 /// `gradientᵀ · input`, and the sums of `gradient`'s columns if `with_bias`.
-fn sum_over_rows(input: View, gradient: View, with_bias: bool) -> (Vec<f32>, Vec<f32>) {
+fn sum_over_rows(
+    input: View,
+    gradient: View,
+    with_bias: bool,
+    operands: Operands,
+) -> (Vec<f32>, Vec<f32>) {
     let mut weight = vec![0.0; gradient.columns * input.columns];
     let mut bias = vec![0.0; gradient.columns];
-    let (mut panels, mut buffer) = (Panels::default(), Vec::new());
-    for first in (0..input.rows).step_by(GRADIENT_ROWS) {
-        let rows = first..input.rows.min(first + GRADIENT_ROWS);
+    let (mut right, mut buffer) = (Right::empty(operands), Vec::new());
+    let rows_at_once = 2 * operands.block_rows();
+    for first in (0..input.rows).step_by(rows_at_once) {
+        let rows = first..input.rows.min(first + rows_at_once);
         if with_bias {
             vectorised!({
                 rows.clone()
                     .for_each(|row| add_to(&mut bias, gradient.row(row)))
             });
         }
-        let left = Left::packed(gradient.rows(rows.clone()).transposed(), &mut buffer);
-        panels.load(input.rows(rows));
-        multiply(&mut weight, input.columns, left, &panels, Mode::Add);
+        right.load(input.rows(rows.clone()));
+        add_transposed(
+            &mut weight,
+            input.columns,
+            gradient.rows(rows),
+            &right,
+            &mut buffer,
+        );
     }
     (weight, bias)
 }

@@ -5,6 +5,7 @@ use super::linear::parameter_gradients;
 use super::math::{exp, vectorised};
 use super::matmul::{Mode, Panels, View, multiply};
 use super::matrix::Matrix;
+use super::product::Operands;
 use crate::Recurrence;
 
 /// The rows of each gate in a weight, in PyTorch's order: input, forget, candidate, output.
@@ -90,7 +91,7 @@ impl Kernel<2> for Recurrence {
         }
         let by_input = Matrix::from_values(trace.gates, rows, GATES * width);
         let previous = Matrix::from_values(trace.previous_states, rows, width);
-        let (by_weight, _) = parameter_gradients(&previous, &by_input);
+        let (by_weight, _) = parameter_gradients(&previous, &by_input, Operands::F32);
         [Some(by_input), Some(by_weight)]
     }
 }

@@ -127,7 +127,7 @@ pub(super) fn softmax(scores: &mut [f32], live: usize, scale: f32) {
 
 /// Out of line, or the compiler vectorises for this tree and not for the loop that feeds it.
 #[inline(never)]
-fn fold_lanes(mut lanes: [f32; LANES], combine: impl Fn(f32, f32) -> f32) -> f32 {
+pub(super) fn fold_lanes(mut lanes: [f32; LANES], combine: impl Fn(f32, f32) -> f32) -> f32 {
     for half in [8, 4, 2, 1] {
         for lane in 0..half {
             lanes[lane] = combine(lanes[lane], lanes[lane + half]);

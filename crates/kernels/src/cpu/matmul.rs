@@ -1,4 +1,4 @@
-//! The single-threaded matrix product that the kernels are built from.
+//! The single-threaded `f32` matrix product that the kernels are built from.
 //!
 //! It is our own, rather than a library's, because the kernels pack a weight once and then multiply
 //! block after block by it while the block is in cache, which a library's one-shot call cannot do.
@@ -61,6 +61,17 @@ impl<'a> View<'a> {
 
     pub(super) fn columns(self, range: Range<usize>) -> Self {
         self.transposed().rows(range).transposed()
+    }
+
+    /// Whether [`Self::row`] works. If not, it works on the transposed view.
+    #[cfg(target_arch = "x86_64")]
+    pub(super) fn has_contiguous_rows(&self) -> bool {
+        self.column_stride == 1
+    }
+
+    #[cfg(test)]
+    pub(super) fn at(&self, row: usize, column: usize) -> f32 {
+        self.values[row * self.row_stride + column * self.column_stride]
     }
 
     /// A row of a view that is not transposed.
@@ -367,9 +378,6 @@ mod tests {
                 true => (View::new(&a, rows).transposed(), View::new(&b, depth).transposed()),
                 false => (View::new(&a, depth), View::new(&b, columns)),
             };
-            let at = |view: View, i: usize, j: usize| {
-                view.values[i * view.row_stride + j * view.column_stride]
-            };
             let mut buffer = Vec::new();
             let operand = if packed { Left::packed(left, &mut buffer) } else { left.into() };
             let (stride, mode) = (columns + 1, if add { Mode::Add } else { Mode::Overwrite });
@@ -379,7 +387,7 @@ mod tests {
 
             for (i, row) in output.chunks(stride).enumerate() {
                 for (j, &value) in row[..columns].iter().enumerate() {
-                    let sum: f32 = (0..depth).map(|k| at(left, i, k) * at(right, k, j)).sum();
+                    let sum: f32 = (0..depth).map(|k| left.at(i, k) * right.at(k, j)).sum();
                     prop_assert_eq!(value, sum + f32::from(add));
                 }
                 prop_assert_eq!(row[columns], 1.0);

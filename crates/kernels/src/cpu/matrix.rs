@@ -72,15 +72,23 @@ impl Matrix {
         View::new(self.values(), self.columns)
     }
 
-    /// The values in the same blocks as [`Output::blocks`].
-    pub(super) fn blocks(&self) -> impl IndexedParallelIterator<Item = &[f32]> {
-        self.values().par_chunks(BLOCK_ROWS * self.columns)
+    /// The values in the same blocks as [`Output::blocks_of`].
+    pub(super) fn blocks_of(&self, rows: usize) -> impl IndexedParallelIterator<Item = &[f32]> {
+        self.values().par_chunks(rows * self.columns)
     }
 
-    /// The same blocks for writing; shared storage is copied first.
+    /// Blocks of [`BLOCK_ROWS`] rows, for writing.
     pub(super) fn blocks_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+        self.blocks_mut_of(BLOCK_ROWS)
+    }
+
+    /// Blocks of this many rows, for writing; shared storage is copied first.
+    pub(super) fn blocks_mut_of(
+        &mut self,
+        rows: usize,
+    ) -> impl IndexedParallelIterator<Item = &mut [f32]> {
         let values = &mut self.storage.storage_mut()[..self.rows * self.columns];
-        values.par_chunks_mut(BLOCK_ROWS * self.columns)
+        values.par_chunks_mut(rows * self.columns)
     }
 }
 
@@ -105,9 +113,15 @@ impl Output {
 
     /// Zeroed blocks of [`BLOCK_ROWS`] rows.
     pub(super) fn blocks(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        let counts = (0..self.rows).step_by(BLOCK_ROWS);
-        let rows = self.rows;
-        self.parts(counts.map(move |first| BLOCK_ROWS.min(rows - first)))
+        self.blocks_of(BLOCK_ROWS)
+    }
+
+    /// Zeroed blocks of this many rows.
+    pub(super) fn blocks_of(
+        &mut self,
+        rows: usize,
+    ) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+        in_parallel(self.lazy_blocks_of(rows))
     }
 
     /// Zeroed parts with these numbers of rows.
@@ -115,25 +129,29 @@ impl Output {
         &mut self,
         row_counts: impl Iterator<Item = usize>,
     ) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        let mut rest = &mut self.values.spare_capacity_mut()[..self.rows * self.columns];
-        let parts: Vec<_> = row_counts
-            .map(|rows| {
-                rest.split_off_mut(..rows * self.columns)
-                    .expect("parts fit the matrix")
-            })
-            .collect();
+        in_parallel(self.lazy_parts(row_counts))
+    }
+
+    /// Blocks of this many rows, for tasks that write to several outputs.
+    pub(super) fn lazy_blocks_of(&mut self, rows: usize) -> Vec<Part<'_>> {
+        let total = self.rows;
+        self.lazy_parts(
+            (0..total)
+                .step_by(rows)
+                .map(|first| rows.min(total - first)),
+        )
+    }
+
+    fn lazy_parts(&mut self, row_counts: impl Iterator<Item = usize>) -> Vec<Part<'_>> {
         self.zeroed = 0.into();
-        let zeroed = &self.zeroed;
-        // One part a task, so that a thread that falls behind holds up no more than that.
-        parts.into_par_iter().with_max_len(1).map(move |part| {
-            part.fill(MaybeUninit::new(0.0));
-            zeroed.fetch_add(part.len(), Ordering::Relaxed);
-            // SAFETY: every element was written just above.
-            #[expect(unsafe_code)]
-            unsafe {
-                part.assume_init_mut()
-            }
-        })
+        let mut rest = &mut self.values.spare_capacity_mut()[..self.rows * self.columns];
+        let part = |rows| Part {
+            values: rest
+                .split_off_mut(..rows * self.columns)
+                .expect("parts fit the matrix"),
+            zeroed: &self.zeroed,
+        };
+        row_counts.map(part).collect()
     }
 
     pub(super) fn finish(mut self) -> Matrix {
@@ -151,4 +169,27 @@ impl Output {
         }
         Matrix::from_values(self.values, self.rows, self.columns)
     }
+}
+
+/// Some rows of an [`Output`], not yet written.
+pub(super) struct Part<'a> {
+    values: &'a mut [MaybeUninit<f32>],
+    zeroed: &'a AtomicUsize,
+}
+
+impl<'a> Part<'a> {
+    pub(super) fn zeroed(self) -> &'a mut [f32] {
+        self.values.fill(MaybeUninit::new(0.0));
+        self.zeroed.fetch_add(self.values.len(), Ordering::Relaxed);
+        // SAFETY: every element was written just above.
+        #[expect(unsafe_code)]
+        unsafe {
+            self.values.assume_init_mut()
+        }
+    }
+}
+
+/// One part a task, so that a thread that falls behind holds up no more than that.
+fn in_parallel(parts: Vec<Part<'_>>) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+    parts.into_par_iter().with_max_len(1).map(Part::zeroed)
 }
