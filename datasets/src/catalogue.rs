@@ -81,6 +81,12 @@ impl Entry {
         found.map_or(&[], |(_, attacks)| attacks)
     }
 
+    /// The names of the sets in the catalogue that test a model of this one on new passages.
+    pub fn distribution_shifts(&self) -> &'static [&'static str] {
+        let found = entries::SHIFTS.iter().find(|(name, _)| *name == self.name);
+        found.map_or(&[], |(_, shifts)| shifts)
+    }
+
     #[cfg(test)]
     pub(crate) const fn for_release(release: &'static Release) -> Self {
         Self {

@@ -110,6 +110,17 @@ impl Attack {
         }
     }
 
+    /// Whether the two work alike, so that training on one says little new about the other.
+    pub fn is_related_to(self, other: Self) -> bool {
+        let family = |attack| match attack {
+            Self::Adv2 => Self::Adv1,
+            Self::AddVerb => Self::AddSent,
+            Self::Lookalike => Self::Echo,
+            own => own,
+        };
+        family(self) == family(other)
+    }
+
     /// Short for [`Attacker::apply`] with this seed. The span attacks need an [`Attacker`] that
     /// has WordNet.
     pub fn apply(self, examples: &[Example], seed: u64) -> AttackedSet {

@@ -151,7 +151,7 @@ impl Attacker {
         let id = format!("{}-{}", example.id, attack.set_name());
         let mut random = Random::new(self.seed, attack, &id);
         let position = self.position.unwrap_or_default();
-        let mut attacked = position.insert(sentence, example, &mut random);
+        let (mut attacked, _) = position.insert(sentence, example, &mut random);
         attacked.variant_of = Some(std::mem::replace(&mut attacked.id, id));
         attacked
     }

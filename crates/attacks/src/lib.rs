@@ -7,6 +7,9 @@
 //! that the paper does not have keep the gold the only right answer; an example for which they
 //! cannot is left out and counted.
 //!
+//! [`Counterfactuals`] makes the training examples that defend against them, and
+//! [`over_correction_probe`] tests that the defence has not gone too far.
+//!
 //! ```
 //! use cvcqa_attacks::{Attack, DEFAULT_SEED};
 //! use cvcqa_data::{ChoiceExample, Example};
@@ -29,7 +32,9 @@ mod attacked_set;
 mod attacker;
 mod borrowed_truth;
 mod choice;
+mod counterfactual;
 mod draft;
+mod over_correction;
 mod passage_group;
 mod passage_sentence;
 mod position;
@@ -46,6 +51,8 @@ mod wordnet;
 pub use attack::{Attack, DEFAULT_SEED, UnknownAttack};
 pub use attacked_set::{AttackedSet, SkipReason};
 pub use attacker::Attacker;
+pub use counterfactual::{Counterfactual, Counterfactuals};
+pub use over_correction::{OVER_CORRECTION, over_correction_probe};
 pub use position::{Position, UnknownPosition};
 pub use sheet::{SheetError, SheetFault};
 pub use wordnet::{WordNet, WordNetError};

@@ -1,6 +1,7 @@
 //! Where a sentence goes in a passage, or a node in a document.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use cvcqa_data::{SpanExample, text};
@@ -32,13 +33,14 @@ pub struct UnknownPosition {
 }
 
 impl Position {
-    /// `example` with `sentence` in its passage, and its answers' offsets moved to match.
+    /// `example` with `sentence` in its passage, and its answers' offsets moved to match. Also the
+    /// bytes that were inserted.
     pub(crate) fn insert(
         self,
         sentence: &str,
         example: &SpanExample,
         random: &mut Random,
-    ) -> SpanExample {
+    ) -> (SpanExample, Range<usize>) {
         let end = example.passage.len();
         let at = match self {
             Self::Start => 0,
@@ -57,7 +59,7 @@ impl Position {
             let start = answer.range_in(&example.passage).map(|range| range.start);
             answer.start = start.map(|start| start + if start < at { 0 } else { added.len() });
         }
-        attacked
+        (attacked, at..at + added.len())
     }
 
     /// The index of a node added to `count` others. It does not depend on the gold, or it would

@@ -11,9 +11,13 @@ pub(crate) struct Random(ChaCha8Rng);
 
 impl Random {
     pub(crate) fn new(seed: u64, attack: Attack, id: &str) -> Self {
+        Self::for_purpose(seed, attack.name(), id)
+    }
+
+    pub(crate) fn for_purpose(seed: u64, purpose: &str, id: &str) -> Self {
         let mut key = [0; 32];
         key[..8].copy_from_slice(&seed.to_le_bytes());
-        key[8..16].copy_from_slice(&fnv1a(attack.name()).to_le_bytes());
+        key[8..16].copy_from_slice(&fnv1a(purpose).to_le_bytes());
         key[16..24].copy_from_slice(&fnv1a(id).to_le_bytes());
         Self(ChaCha8Rng::from_seed(key))
     }
@@ -21,6 +25,11 @@ impl Random {
     /// A number in `0..bound`; 0 if that is empty.
     pub(crate) fn below(&mut self, bound: usize) -> usize {
         ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
+    }
+
+    /// True with this probability.
+    pub(crate) fn chance(&mut self, probability: f64) -> bool {
+        (self.0.next_u32() as f64) < probability * (1_u64 << 32) as f64
     }
 
     pub(crate) fn choose<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {

@@ -1,6 +1,6 @@
 //! How an attack on node selection runs over a set. Each adds one node that is not gold.
 
-mod echo;
+pub(crate) mod echo;
 mod index;
 mod keywords;
 mod lookalike;
@@ -8,6 +8,7 @@ mod lookalike;
 use cvcqa_data::{Document, Example, Node, SelectExample};
 use rayon::prelude::*;
 
+pub(crate) use self::keywords::Keywords;
 use self::lookalike::Lenders;
 use crate::random::Random;
 use crate::{Attack, AttackedSet, Position, SkipReason};
@@ -31,26 +32,28 @@ pub(crate) fn apply(
             Node::from(sentence.as_str())
         };
         let at = position.among_nodes(example.document.len(), &mut random);
-        Ok(with_node(attack, example, node, at).into())
+        let mut attacked = with_node(example, node, at);
+        attacked.id = format!("{}-{}", example.id, attack.set_name());
+        Ok(attacked.into())
     };
     AttackedSet::from_outcomes(examples.par_iter().map(attack_one).collect())
 }
 
 /// `None` if the example has no label, or one that is not among its nodes.
-fn gold_nodes(example: &SelectExample) -> Option<Vec<&str>> {
+pub(crate) fn gold_nodes(example: &SelectExample) -> Option<Vec<&str>> {
     let indices = example.selected.as_ref()?.iter();
     indices
         .map(|&index| Some(example.document.get(index)?.text))
         .collect()
 }
 
-fn with_node(attack: Attack, example: &SelectExample, node: Node, at: usize) -> SelectExample {
+pub(crate) fn with_node(example: &SelectExample, node: Node, at: usize) -> SelectExample {
     let mut nodes: Vec<_> = example.document.nodes().collect();
     nodes.insert(at, node);
     let shifted = |&index: &usize| index + usize::from(index >= at);
     let selected = example.selected.as_ref();
     SelectExample::new(
-        format!("{}-{}", example.id, attack.set_name()),
+        &example.id,
         Document::new(nodes),
         &example.question,
         selected.map(|indices| indices.iter().map(shifted).collect()),

@@ -1,6 +1,8 @@
 //! The gold answers of a span example, which an added sentence must keep clear of.
 
-use cvcqa_data::SpanExample;
+use std::ops::Range;
+
+use cvcqa_data::{SpanExample, text};
 
 use crate::SkipReason;
 use crate::wording::terms;
@@ -34,4 +36,12 @@ pub(crate) fn gold_in<'a>(sentence: &str, golds: &[&'a str]) -> Option<&'a str> 
         "" => sentence.split_whitespace().any(|word| word == *gold),
         gold => words.contains(gold),
     })
+}
+
+/// The bytes of the sentence that holds the first answer with a place, or of those that it spans.
+pub(crate) fn answer_sentences(example: &SpanExample) -> Option<Range<usize>> {
+    let answer = example.answer_ranges().next()?;
+    let mut sentences = text::sentences(&example.passage);
+    sentences.retain(|sentence| sentence.start < answer.end && answer.start < sentence.end);
+    Some(sentences.first()?.start..sentences.last()?.end)
 }

@@ -33,6 +33,10 @@ const SQUAD_ADVERSARIAL_TERMS: Terms = Terms {
     licence: "MIT, on top of SQuAD's CC BY-SA 4.0",
     credit: "Jia and Liang 2017",
 };
+const SQUAD_SHIFTS_TERMS: Terms = Terms {
+    licence: "CC BY 4.0",
+    credit: "Miller, Krauth, Recht and Schmidt 2020",
+};
 const CMRC2018_TERMS: Terms = Terms {
     licence: "CC BY-SA 4.0",
     credit: "Cui et al. 2019",
@@ -65,6 +69,10 @@ const HANS_TERMS: Terms = Terms {
 /// A set, and the sets that attack it.
 pub(super) const PUBLISHED_ATTACKS: &[(&str, &[&str])] =
     &[("squad", &["addsent", "addonesent"]), ("mnli", &["hans"])];
+
+/// A set, and the sets that ask its kind of question about new passages, the most alike first.
+pub(super) const SHIFTS: &[(&str, &[&str])] =
+    &[("squad", &["squadshifts-wiki", "squadshifts-amazon"])];
 
 pub(super) static ENTRIES: &[Entry] = &[
     Entry {
@@ -232,6 +240,28 @@ pub(super) static ENTRIES: &[Entry] = &[
         source: Source::Published {
             release: &releases::SQUAD_ADVERSARIAL,
             part: "sample1k-HCVerifySample",
+        },
+    },
+    Entry {
+        name: "squadshifts-wiki",
+        description: "SQuADShifts: questions like SQuAD's, on other Wikipedia articles",
+        task: Task::Span,
+        terms: SQUAD_SHIFTS_TERMS,
+        sizes: [0, 0, 7_938],
+        source: Source::Published {
+            release: &releases::SQUAD_SHIFTS,
+            part: "new_wiki",
+        },
+    },
+    Entry {
+        name: "squadshifts-amazon",
+        description: "SQuADShifts: questions like SQuAD's, on product reviews",
+        task: Task::Span,
+        terms: SQUAD_SHIFTS_TERMS,
+        sizes: [0, 0, 9_885],
+        source: Source::Published {
+            release: &releases::SQUAD_SHIFTS,
+            part: "amazon_reviews",
         },
     },
     Entry {

@@ -184,6 +184,23 @@ pub(super) const SQUAD_ADVERSARIAL: Release = Release {
     ]),
 };
 
+pub(super) const SQUAD_SHIFTS: Release = Release {
+    folder: "squadshifts",
+    base_url: "https://raw.githubusercontent.com/modestyachts/squadshifts-website/master/datasets",
+    packaging: Packaging::Files(&[
+        RemoteFile {
+            name: "amazon_reviews_v1.0.json",
+            bytes: 4_177_842,
+            sha256: "9db7bdee84a91f0fb80b9e74f365042fbbb217cb8e0a7e73bb071245472589b6",
+        },
+        RemoteFile {
+            name: "new_wiki_v1.0.json",
+            bytes: 3_607_393,
+            sha256: "1d50a0ca4cdab88d038b52ea8a2d0510af6038d7f41a0a256b9659237769d0ee",
+        },
+    ]),
+};
+
 pub(super) const CMRC2018: Release = Release {
     folder: "cmrc2018",
     base_url: "https://raw.githubusercontent.com/ymcui/cmrc2018/c0eb1b6ba219847457e6af3180da722bbeb656af/squad-style-data",

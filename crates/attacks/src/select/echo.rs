@@ -32,7 +32,7 @@ const ENGLISH_WORDS: [&str; 14] = [
     "the", "and",
 ];
 
-pub(super) fn sentence(
+pub(crate) fn sentence(
     question: &str,
     gold: &[&str],
     random: &mut Random,

@@ -6,36 +6,36 @@ use crate::random::fnv1a;
 use crate::wording::stem;
 
 /// The hash of a keyword's stem.
-pub(super) type Keyword = u64;
+pub(crate) type Keyword = u64;
 
 /// A set of keywords, in English or Chinese.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Keywords(Box<[Keyword]>);
+pub(crate) struct Keywords(Box<[Keyword]>);
 
 impl Keywords {
-    pub(super) fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let words = text::keywords(text);
         words.iter().map(|word| fnv1a(&stem(word))).collect()
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = Keyword> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Keyword> {
         self.0.iter().copied()
     }
 
-    pub(super) fn contains(&self, keyword: Keyword) -> bool {
+    pub(crate) fn contains(&self, keyword: Keyword) -> bool {
         self.0.binary_search(&keyword).is_ok()
     }
 
     /// How many both have, in time that follows the smaller.
-    pub(super) fn shared(&self, other: &Self) -> usize {
+    pub(crate) fn shared(&self, other: &Self) -> usize {
         if self.len() > other.len() {
             return other.shared(self);
         }
