@@ -123,11 +123,10 @@ fn every_task_is_audited_as_eval_scores_it_and_each_command_trains() {
                     .replace("cvcqa ", "")
                     .replace(" --backbone bert", "")
                     .replace(" --limit 24", "");
-                if !(task == "span" && command.contains("--augment")) {
-                    sandbox.run(&format!(
-                        "{command} --backbone bert --limit 12 --max-steps 1 --attacks none"
-                    ));
-                }
+                assert!(!command.contains("--method cvc"), "{command}");
+                sandbox.run(&format!(
+                    "{command} --backbone bert --limit 12 --max-steps 1 --attacks none"
+                ));
             }
         }
     }
@@ -166,6 +165,31 @@ fn bm25_is_found_to_fall_for_an_echo_and_a_large_set_is_sampled() {
         .run("audit --model bm25 --data many.jsonl --attacks none")
         .stdout;
     assert!(text.contains("a sample of 2000 of the 2100"), "{text}");
+}
+
+#[test]
+fn a_few_passages_raise_no_finding_however_clear_the_effect() {
+    let sandbox = Sandbox::new();
+    let page = |id: usize| {
+        let nodes = [
+            format!("It is day {id}."),
+            "A kite flew.".into(),
+            "The kite fell.".into(),
+        ];
+        json!({"question": "Which red kite?", "nodes": nodes, "selected": [1, 2]}).to_string()
+            + "\n"
+    };
+    for passages in [9, 30] {
+        sandbox.write("pages.jsonl", String::from_iter((0..passages).map(page)));
+        let audit = "audit --model bm25 --data pages.jsonl";
+        let (json, text) = (
+            sandbox.run(&format!("{audit} --json")).json(),
+            sandbox.run(audit).stdout,
+        );
+        assert_eq!(json["attacks"][0]["drop"]["value"], 50.0);
+        assert_eq!(found(&json).is_empty(), passages < 10);
+        assert_eq!(text.contains("too few to tell"), passages < 10, "{text}");
+    }
 }
 
 #[test]

@@ -91,7 +91,15 @@ fn settings_that_make_no_sense_are_refused_before_any_work() {
         ),
         ("--config type.toml", "type.toml: epochs: invalid type"),
         ("--device tpu", "give cpu, wgpu[:N] or cuda[:N]"),
-        ("--precision bf16", "bf16 is for GPUs"),
+        ("--precision int8", "int8 is for inference only"),
+        (
+            "--counterfactuals 2",
+            "counterfactuals is 2, but must be from 0 to 1",
+        ),
+        (
+            "--self-distillation 1",
+            "self-distillation is for the task span",
+        ),
         #[cfg(not(feature = "cuda"))]
         ("--device cuda:1", "lacks the Cargo feature `cuda`"),
     ];

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Output, Sandbox, TRAIN};
+use crate::sandbox::{Output, Sandbox, TRAIN, generated};
 
 #[test]
 fn mended_and_broken_examples_are_named_and_gates_decide_the_exit_code() {
@@ -52,9 +52,10 @@ fn mended_and_broken_examples_are_named_and_gates_decide_the_exit_code() {
         "--max-clean-drop 49.9",
         "--min-gain -100",
         "--min-gain 100",
+        "--max-clean-drop 50 --lower-bound",
     ]
     .map(code);
-    assert_eq!(codes, [0, 1, 0, 1].map(Some));
+    assert_eq!(codes, [0, 1, 0, 1, 1].map(Some));
     sandbox.assert_refuses(
         "compare bm25 first-k --data set.jsonl --attacks none --min-gain 0",
         "needs an attacked set",
@@ -88,4 +89,45 @@ fn the_gain_is_that_of_eval_and_another_task_is_refused() {
     sandbox.assert_refuses("compare bm25 cvc", "the task of bm25 is select");
     let plot = String::from_utf8(sandbox.read("cvc/training.svg")).unwrap();
     assert!(plot.contains("loss") && plot.contains("valid accuracy"));
+}
+
+#[test]
+fn training_rows_are_found_by_content_and_kept_out_of_gates() {
+    let sandbox = Sandbox::new();
+    let train = "train --backbone bert --method ct --attacks none --max-steps 1";
+    sandbox.write("mine.jsonl", generated(80));
+    sandbox.run(&format!("{train} --data sample --limit 4 --out before"));
+    sandbox.run(&format!("{train} --data mine.jsonl --out after"));
+    sandbox.run("export after --out exported");
+    // Under other ids, in other case, and in a file that the run does not name.
+    let disguised = generated(80)
+        .replace("\"id\":\"", "\"id\":\"new-")
+        .replace("What", "WHAT");
+    sandbox.write("copy.jsonl", disguised);
+
+    for model in ["after", "exported"] {
+        let compare = format!("compare before {model} --data copy.jsonl --min-gain -100");
+        let compared = sandbox.run(&format!("{compare} --json")).json();
+        // Two passages of four questions are held out for each of valid and test.
+        assert_eq!(
+            (&compared["training_rows"], &compared["sets"][0]["n"]),
+            (&json!(64), &json!(16))
+        );
+        assert!(
+            sandbox
+                .run(&compare)
+                .stdout
+                .contains("64 of the 80 examples are training rows")
+        );
+    }
+    let only_trained = "compare before after --data mine.jsonl --split train";
+    assert!(sandbox.run(only_trained).stdout.contains("prove nothing"));
+    sandbox.assert_refuses(
+        &format!("{only_trained} --min-gain -100"),
+        "all 64 examples are training rows",
+    );
+    let evaluated = sandbox
+        .run("eval --model after --data copy.jsonl --json")
+        .json();
+    assert_eq!(evaluated["training_rows"], 64);
 }

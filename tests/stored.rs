@@ -55,6 +55,24 @@ fn runs_of_format_1_give_the_answers_that_they_gave() {
 }
 
 #[test]
+fn the_training_rows_of_a_run_of_format_1_are_found_in_its_data() {
+    let sandbox = with_fixtures();
+    let manifest: Value = serde_json::from_slice(&sandbox.read("choice/run.json")).unwrap();
+    let compare = "compare choice choice --data choice.jsonl --json";
+    assert_eq!(
+        sandbox.run(compare).json()["training_rows"],
+        manifest["train"]["examples"]
+    );
+    fs::rename(sandbox.path("choice.jsonl"), sandbox.path("moved.jsonl")).unwrap();
+    let moved = sandbox.run(&compare.replace("choice.jsonl", "moved.jsonl"));
+    assert!(
+        moved.stderr.contains("cannot tell which rows"),
+        "{}",
+        moved.stderr
+    );
+}
+
+#[test]
 fn an_unfinished_run_of_format_1_resumes_and_a_backbone_keeps_its_graph() {
     let sandbox = with_fixtures();
     let resumed = sandbox.run("train --resume --out unfinished --data choice.jsonl");

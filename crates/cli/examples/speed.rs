@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use cvcqa_data::{Example, Split, Task};
 use cvcqa_datasets::Store;
@@ -39,20 +39,21 @@ struct Args {
     /// Where `train` and `infer` run. On a GPU, they warm up on all the batches.
     #[arg(long, default_value = "cpu")]
     device: String,
-    #[arg(long)]
-    bf16: bool,
+    #[arg(long, default_value = "f32")]
+    precision: Precision,
     #[arg(long)]
     micro_batch_tokens: Option<usize>,
 }
 
 impl Args {
     fn compute(&self) -> Result<Compute> {
-        let precision = if self.bf16 {
-            Precision::Bf16
-        } else {
-            Precision::F32
-        };
-        Ok(Compute::open(&self.device, precision)?)
+        let compute = Compute::open(&self.device, self.precision)?;
+        ensure!(
+            compute.precision() == self.precision,
+            "this processor has no {} instructions",
+            self.precision
+        );
+        Ok(compute)
     }
 }
 
@@ -158,6 +159,7 @@ fn prepare(args: &Args) -> Result<Value> {
 }
 
 /// What the inference peers report as `check`, by our encoder: the mean absolute pooled output.
+/// Where a backbone has no pooler, theirs is only its tanh.
 fn mean_pooled<'a>(backbone: &str, sequences: impl Iterator<Item = &'a Value>) -> Result<f32> {
     let backbone = Backbone::open(backbone, |_| ())?;
     let pair = |sequence: &Value| -> Result<Sequence> {
@@ -169,10 +171,16 @@ fn mean_pooled<'a>(backbone: &str, sequences: impl Iterator<Item = &'a Value>) -
             .tokenizer()
             .pair(&ids[1..second - 1], &ids[second..ids.len() - 1]))
     };
-    let batch = TokenBatch::new(&sequences.map(pair).collect::<Result<Vec<_>>>()?);
-    Ok(backbone
-        .encoder(&Device::flex())?
-        .pooled(&batch)
+    let sequences = sequences.map(pair).collect::<Result<Vec<_>>>()?;
+    let encoder = backbone.encoder(&Device::flex())?;
+    let pooled = |sequence: &Sequence| {
+        let batch = TokenBatch::new(std::slice::from_ref(sequence));
+        match backbone.has_pooler() {
+            true => encoder.pooled(&batch),
+            false => encoder.hidden_states(&batch).narrow(0, 0, 1).tanh(),
+        }
+    };
+    Ok(Tensor::cat(sequences.iter().map(pooled).collect(), 0)
         .abs()
         .mean()
         .into_scalar())

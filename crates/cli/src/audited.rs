@@ -13,6 +13,9 @@ pub(crate) struct Report<'a> {
     pub(crate) summary: Vec<String>,
     pub(crate) sections: Vec<Section>,
     pub(crate) findings: Vec<Advice<'a>>,
+    /// The one command to run next.
+    pub(crate) next_step: Option<String>,
+    pub(crate) has_too_few_passages: bool,
 }
 
 pub(crate) struct Section {
@@ -27,13 +30,15 @@ pub(crate) struct Section {
 pub(crate) struct Advice<'a> {
     #[serde(flatten)]
     pub(crate) finding: &'a Finding,
-    /// The `train` command that is aimed at it.
+    /// The `train` command that is aimed at it. Only the JSON has it.
     pub(crate) command: Option<String>,
 }
 
 impl Report<'_> {
     pub(crate) fn caveat(&self) -> String {
-        let opening = if self.findings.is_empty() {
+        let opening = if self.has_too_few_passages {
+            "Fewer than ten passages are too few to tell, so nothing is raised. "
+        } else if self.findings.is_empty() {
             "These tests found nothing. "
         } else {
             ""
@@ -62,17 +67,18 @@ impl fmt::Display for Report<'_> {
             )?;
         }
         writeln!(out, "\nFindings, worst first\n")?;
-        for (number, Advice { finding, command }) in (1..).zip(&self.findings) {
+        for (number, Advice { finding, .. }) in (1..).zip(&self.findings) {
             writeln!(out, "{number}. {}\n   {}", finding.title, finding.text)?;
             if let Some(case) = finding.cases.first() {
                 writeln!(out, "{}", terminal::case(case))?;
             }
-            if let Some(command) = command {
-                writeln!(out, "   Try: {}", terminal::printable(command))?;
-            }
             writeln!(out)?;
         }
-        out.write_str(&self.caveat())
+        out.write_str(&self.caveat())?;
+        match &self.next_step {
+            Some(command) => write!(out, "\n\nNext step: {}", terminal::printable(command)),
+            None => Ok(()),
+        }
     }
 }
 
@@ -132,13 +138,14 @@ fn muted(audit: &Audit) -> Section {
 fn attacks(audit: &Audit) -> Section {
     let name = |row: &cvcqa_engine::AttackScore| {
         tables::label(&row.set)
-            + if row.seen_in_training {
-                " (trained on)"
-            } else {
-                ""
+            + match (row.seen_in_training, row.related_to_training) {
+                (true, _) => " (trained on)",
+                (_, true) => " (related to training)",
+                _ => "",
             }
     };
-    let rows = audit.attacks.iter().map(|row| {
+    let scores = || audit.attacks.iter().chain(&audit.over_correction);
+    let rows = scores().map(|row| {
         let clean = row.clean.map_or(String::new(), |clean| clean.to_string());
         [
             name(row),
@@ -148,14 +155,11 @@ fn attacks(audit: &Audit) -> Section {
             row.drop.to_string(),
         ]
     });
-    let bars = audit
-        .attacks
-        .iter()
-        .map(|row| (name(row), row.score, row.clean.map(|clean| clean.value)));
+    let bars = scores().map(|row| (name(row), row.score, row.clean.map(|clean| clean.value)));
     Section::new(
         (
             "Under attack",
-            "An attack changes an example and not its answer. The mark is the clean score on the same examples.",
+            "An attack changes an example and not its answer. The over-correction probe makes it easier: the answer's sentence restates the question. The mark is the clean score on the same examples.",
         ),
         ["Attack", "n", "Clean", "Attacked", "Drop"],
         rows,

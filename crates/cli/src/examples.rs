@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// Each is shown under every command that it begins with; the first of each also under `cvcqa`.
-const EXAMPLES: [&str; 27] = [
+const EXAMPLES: [&str; 30] = [
     "train",
     "train --data questions.csv --method ct --out runs/ct",
     "train --data questions.csv --map question=Frage --map options=A,B,C --answers from-1",
@@ -13,8 +13,11 @@ const EXAMPLES: [&str; 27] = [
     "eval --model distilbert/distilbert-base-cased-distilled-squad --data squad --limit 200",
     "audit --model runs/ct --out report.html",
     "audit --data questions.csv",
+    "repair --model distilbert/distilbert-base-cased-distilled-squad --data squad --out runs/repaired",
+    "repair --model runs/ct --data dream --test questions.csv --minutes 10 --out runs/repaired",
     "explain --model runs/cvc --data questions.csv --id q17 --out why.html",
     "compare runs/ct runs/cvc --max-clean-drop 2 --min-gain 0",
+    "compare runs/ct --precision-b int8 --max-clean-drop 0.5 --min-gain -0.5",
     "export runs/cvc --out my-model",
     "predict --model runs/ct --data questions.parquet",
     "predict --model runs/ct --data -",
@@ -63,11 +66,12 @@ mod tests {
             assert!(help.contains("\n  cvcqa "), "{}", command.get_name());
             command.get_subcommands().for_each(check);
         }
-        check(&crate::command());
+        check(&crate::cli::command());
         for example in EXAMPLES {
             let (flags, quoted) = example.split_once(" '").unzip();
             let words = flags.unwrap_or(example).split(' ').chain(quoted);
-            let parsed = crate::command().try_get_matches_from(["cvcqa"].into_iter().chain(words));
+            let parsed =
+                crate::cli::command().try_get_matches_from(["cvcqa"].into_iter().chain(words));
             assert!(parsed.is_ok(), "{example}: {}", parsed.unwrap_err());
         }
     }

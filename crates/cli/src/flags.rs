@@ -6,9 +6,11 @@ use std::process::Command;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cvcqa_data::Split;
 use cvcqa_engine::{Compute, Precision};
 
+use crate::note;
 use crate::reading::Reading;
 
 /// Where to compute.
@@ -18,9 +20,9 @@ pub(crate) struct Hardware {
     /// cpu, wgpu, cuda, or one by number, as cuda:1; several with commas train in parallel
     #[arg(long, default_value = "cpu")]
     device: String,
-    /// The precision of the encoder's arithmetic; bf16 needs a GPU
-    #[arg(long, value_parser = ["f32", "bf16"], default_value = "f32")]
-    precision: String,
+    /// The precision of the encoder's arithmetic; int8 is for inference on a CPU [default: f32]
+    #[arg(long, value_parser = precision())]
+    pub(crate) precision: Option<Precision>,
     /// The number of CPU threads [default: all]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroU16>,
@@ -36,7 +38,7 @@ impl Hardware {
         let threads = self.threads.map(|threads| format!("--threads={threads}"));
         let words = [
             format!("--device={}", self.device),
-            format!("--precision={}", self.precision),
+            format!("--precision={}", self.precision.unwrap_or_default()),
         ];
         words.into_iter().chain(threads).collect()
     }
@@ -58,8 +60,13 @@ impl Hardware {
                 .ok()
                 .and_then(|text| after(text, "model name"));
             let threads = rayon::current_num_threads();
+            let compute = Compute::cpu().with_precision(self.precision.unwrap_or_default());
+            let precision = match compute.map(|compute| compute.precision()) {
+                Ok(Precision::F32) | Err(_) => String::new(),
+                Ok(other) => format!(", {other}"),
+            };
             return format!(
-                "{} (threads: {threads})",
+                "{} (threads: {threads}{precision})",
                 name.as_deref().unwrap_or("a CPU")
             );
         }
@@ -70,7 +77,7 @@ impl Hardware {
             "{} ({}, {})",
             name.unwrap_or("a GPU"),
             self.device,
-            self.precision
+            self.precision.unwrap_or_default()
         )
     }
 
@@ -80,13 +87,25 @@ impl Hardware {
             pool.build_global()
                 .with_context(|| format!("cannot start {threads} threads"))?;
         }
-        let precision = if self.precision == "bf16" {
-            Precision::Bf16
-        } else {
-            Precision::F32
-        };
-        Ok(Compute::open(&self.device, precision)?)
+        let compute = Compute::open(&self.device, Precision::F32)?;
+        at_precision(compute, self.precision.unwrap_or_default())
     }
+}
+
+/// Says so if the processor cannot do what was asked.
+pub(crate) fn at_precision(compute: Compute, precision: Precision) -> Result<Compute> {
+    let compute = compute.with_precision(precision)?;
+    if compute.precision() != precision {
+        note(format_args!(
+            "warning: this processor has no {precision} instructions, so {} is used",
+            compute.precision()
+        ));
+    }
+    Ok(compute)
+}
+
+pub(crate) fn precision() -> impl TypedValueParser<Value = Precision> {
+    PossibleValuesParser::new(["f32", "bf16", "int8"]).try_map(|name| name.parse::<Precision>())
 }
 
 /// Which examples of a data set to take.

@@ -10,7 +10,7 @@ use cvcqa_engine::{Answering, Compute, Inference, Model, Rule, RunFolder};
 
 use crate::flags::finite;
 use crate::reading::Reading;
-use crate::{note, progress, runs};
+use crate::{note, progress, runs, training};
 
 /// Which model answers, and how.
 #[derive(clap::Args, Default)]
@@ -113,6 +113,38 @@ pub(crate) fn inference(model: &Model, name: Option<&str>) -> Result<Inference> 
 pub(crate) fn read_for(model: &Model, reading: &mut Reading) {
     if model.task() == Task::Select {
         reading.task.get_or_insert(Task::Select);
+    }
+}
+
+/// A run of the first release does not record its training rows, so they are read from its data.
+pub(crate) fn with_training_rows(model: Model) -> Model {
+    let Some(run) = model.run().filter(|run| !run.records_training_rows()) else {
+        return model;
+    };
+    let settings = run.settings();
+    let read = || {
+        ensure!(
+            !["", "-"].contains(&&*settings.data),
+            "it does not name its data"
+        );
+        let data = training::open_source(settings, Some(settings.task))?
+            .training_data_again(settings.limit)?;
+        ensure!(
+            run.was_trained_on(&data),
+            "{} has changed since",
+            settings.data
+        );
+        Ok(data)
+    };
+    match read() {
+        Ok(data) => model.trained_on(data.train()),
+        Err(cause) => {
+            note(format_args!(
+                "warning: cannot tell which rows {} was trained on: {cause:#}",
+                run.path().display()
+            ));
+            model
+        }
     }
 }
 

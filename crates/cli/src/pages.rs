@@ -11,6 +11,7 @@ use cvcqa_engine::Explanation;
 
 use crate::audited::Report;
 use crate::explained::{self, Panel};
+use crate::files::write_whole;
 use crate::note;
 
 #[derive(Template)]
@@ -55,10 +56,7 @@ pub(crate) fn check_place(path: &Path) -> Result<()> {
 }
 
 pub(crate) fn write(page: impl Template, path: &Path) -> Result<()> {
-    let (html, staged) = (page.render()?, path.with_added_extension("partial"));
-    let written = fs::write(&staged, html).and_then(|()| fs::rename(&staged, path));
-    fs::remove_file(&staged).ok();
-    written.with_context(|| format!("cannot write {}", path.display()))?;
+    write_whole(path, &page.render()?)?;
     note(format_args!("Wrote {}.", path.display()));
     Ok(())
 }

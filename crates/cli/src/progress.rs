@@ -1,5 +1,6 @@
 //! Progress on standard error: bars in a terminal, and a line now and then in a log.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use cvcqa_engine::cvcqa_models::Download;
 use cvcqa_engine::{Event, Fit, Observer, Stage};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::{interrupt, note};
+use crate::{LOG_TARGET, interrupt, note, repaired};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 /// The weight of the newest step in the loss that is shown.
@@ -16,6 +17,10 @@ const LOSS_SMOOTHING: f32 = 0.1;
 const DOWNLOAD_TEMPLATE: &str = "{prefix} {wide_bar} {bytes}/{total_bytes}, {eta} left";
 
 fn bar(label: impl Into<String>, length: u64, template: &str) -> ProgressBar {
+    // A program that uses the library, and does not listen to it, wants nothing drawn either.
+    if !log::log_enabled!(target: LOG_TARGET, log::Level::Info) {
+        return ProgressBar::hidden().with_prefix(label.into());
+    }
     let style = ProgressStyle::with_template(template).expect("the templates are fixed");
     ProgressBar::new(length)
         .with_style(style)
@@ -72,6 +77,7 @@ pub(crate) fn model_downloads(model: &str) -> impl FnMut(Download) {
 /// Shows what the engine is doing.
 pub(crate) struct Progress {
     bar: ProgressBar,
+    encoded: HashSet<String>,
     steps: u64,
     loss: Option<f32>,
     /// The steps that this process has taken, their tokens, and the time that they alone took.
@@ -85,6 +91,7 @@ impl Progress {
     pub(crate) fn new() -> Self {
         Self {
             bar: ProgressBar::hidden(),
+            encoded: HashSet::new(),
             steps: 0,
             loss: None,
             taken: Default::default(),
@@ -135,6 +142,7 @@ impl Progress {
             Stage::Validation => "Validating",
             Stage::Adaptor => "Caching outputs for the c-adaptor",
             Stage::Frozen => "Keeping its outputs",
+            Stage::Blending => "Scoring a blend",
             Stage::Evaluation => "Evaluating",
             _ => "Answering",
         };
@@ -156,11 +164,19 @@ impl Progress {
 impl Observer for Progress {
     fn notify(&mut self, event: Event) {
         match event {
-            Event::Encoded { set, fit, .. } => report_fit(set, fit),
+            // Several models may read one set.
+            Event::Encoded { set, fit, .. } if self.encoded.insert(format!("{set} {fit:?}")) => {
+                report_fit(set, fit)
+            }
             Event::Augmented { examples, .. } => note(format_args!(
                 "train: {examples} attacked examples are added."
             )),
             Event::Preparing { model, .. } => note(format_args!("Training the {model} first.")),
+            Event::Repairing { phase, .. } => {
+                interrupt::set_stepping(false);
+                note(format_args!("{phase}."));
+            }
+            Event::Blended { blend, .. } => note(repaired::blend(blend)),
             Event::Skipped { problem, .. } => note(format_args!("warning: skipped {problem}")),
             Event::FellBack { cause, .. } => note(format_args!(
                 "warning: {cause}; going on from the checkpoint before it"

@@ -65,6 +65,16 @@ impl Reading {
         })
     }
 
+    pub(crate) fn record_in(&self, run: &mut Settings) {
+        let layout = self.layout.clone();
+        (run.format, run.skip_invalid) = (
+            self.format.map(|format| format.to_string()),
+            layout.skips_invalid(),
+        );
+        (run.map, run.answers) = (layout.map, layout.answers);
+        (run.label_names, run.encoding) = (layout.label_names, layout.encoding);
+    }
+
     pub(crate) fn options(&self) -> Result<ReadOptions> {
         let Layout {
             map,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use anyhow::{Result, anyhow, bail};
 use cvcqa_data::{Contents, Example, Problem, Severity, Split, Task, hold_out, sample};
 use cvcqa_datasets::{Dataset, Store};
-use cvcqa_engine::TrainingData;
+use cvcqa_engine::{Model, Settings, TrainingData};
 use sha2::{Digest, Sha256};
 
 use crate::flags::{Selection, SplitName};
@@ -34,10 +34,11 @@ impl Part {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Source {
     pub(crate) dataset: Dataset,
     pub(crate) limit: Option<usize>,
-    reading: Reading,
+    pub(crate) reading: Reading,
     /// Whether a faulty record is left out, or else stops the command.
     pub(crate) skips_invalid: bool,
     /// The faults that were left out, each once however often its file was read.
@@ -66,6 +67,36 @@ impl Source {
             skipped: RefCell::default(),
             said: Some(RefCell::default()),
         })
+    }
+
+    /// The same data, read without remarks.
+    pub(crate) fn quiet(&self) -> Self {
+        Self {
+            said: None,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn with_limit(&self, limit: Option<usize>) -> Self {
+        Self {
+            limit,
+            ..self.clone()
+        }
+    }
+
+    /// A model that selects nodes takes a span set as its sentences.
+    pub(crate) fn read_for(&self, model: &Model) -> Self {
+        let mut source = self.clone();
+        if model.task() == Task::Select && self.reading.task.is_none() {
+            source.dataset = source.dataset.with_task(Task::Select);
+        }
+        source
+    }
+
+    /// Makes this the data of a run, which can then be read again in the same way.
+    pub(crate) fn record_in(&self, settings: &mut Settings) {
+        (settings.data, settings.limit) = (self.dataset.spec().into(), self.limit);
+        self.reading.record_in(settings);
     }
 
     /// Opens data and takes what the flags select.
@@ -243,14 +274,7 @@ impl Source {
 
     /// What a run with this limit would be trained on, read without remarks.
     pub(crate) fn training_data_again(&self, limit: Option<usize>) -> Result<TrainingData> {
-        let source = Self {
-            dataset: self.dataset.clone(),
-            limit,
-            reading: self.reading.clone(),
-            skips_invalid: self.skips_invalid,
-            skipped: RefCell::default(),
-            said: None,
-        };
+        let source = self.quiet().with_limit(limit);
         Ok(TrainingData::new(
             source.part(Split::Train)?.examples,
             source.part(Split::Valid)?.examples,

@@ -10,6 +10,26 @@ use crate::terminal::printable;
 /// What a metric's name ends in when it is the mean over all the rows of an adversarial file.
 const ALL_ROWS: &str = "_all_rows";
 pub(crate) const SEEN: &str = "†";
+const RELATED: &str = "‡";
+
+/// What follows a set's name or score, to say how near it is to the model's training.
+pub(crate) fn mark(is_seen: bool, is_related: bool) -> &'static str {
+    match (is_seen, is_related) {
+        (true, _) => SEEN,
+        (_, true) => RELATED,
+        _ => "",
+    }
+}
+
+pub(crate) fn related_remark(who: &str) -> String {
+    format!(
+        "{RELATED} marks a set that is related to what {who} was trained on, though not of the same kind."
+    )
+}
+
+pub(crate) fn training_rows_remark(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("{count} of the clean examples are training rows of the model, and are scored with the rest."))
+}
 
 /// A table whose columns from `first_number` on are aligned to the right.
 pub(crate) fn table(
@@ -58,6 +78,15 @@ pub(crate) fn render(report: &Report, data: &str) -> String {
             "{SEEN} marks a kind of attack that the model was trained on."
         ));
     }
+    if report
+        .results
+        .iter()
+        .chain(&report.baseline)
+        .any(|row| row.related_to_training)
+    {
+        remarks.push(related_remark("the model"));
+    }
+    remarks.extend(training_rows_remark(report.training_rows));
     if let Some(rule) = report
         .results
         .iter()
@@ -181,9 +210,10 @@ fn attack_table(report: &Report) -> String {
                     metrics,
                     clean,
                     seen_in_training,
+                    related_to_training,
                     ..
                 } = column.rows[index];
-                let mark = if *seen_in_training { SEEN } else { "" };
+                let mark = mark(*seen_in_training, *related_to_training);
                 let exact = metrics.values.get(&format!("{exact}{suffix}"));
                 let clean = clean
                     .as_ref()
@@ -294,6 +324,9 @@ pub(crate) fn label(set: &str) -> String {
     let capitalised = set[..1].to_uppercase() + &set[1..];
     match (set, set.parse::<Attack>()) {
         ("hans", _) => "HANS".into(),
+        ("over-correction", _) => "Over-correction probe".into(),
+        ("squadshifts-wiki", _) => "SQuADShifts, Wikipedia".into(),
+        ("squadshifts-amazon", _) => "SQuADShifts, Amazon".into(),
         ("addsent", _) => "AddSent".into(),
         ("addonesent", _) => "AddOneSent".into(),
         (_, Ok(attack)) if attack.name() != set => format!("{}, generated", attack.title()),

@@ -34,7 +34,7 @@ pub(crate) fn sample_for(task: Task) -> &'static str {
     }
 }
 
-fn open_source(settings: &Settings, task: Option<Task>) -> Result<Source> {
+pub(crate) fn open_source(settings: &Settings, task: Option<Task>) -> Result<Source> {
     let reading = Reading {
         task,
         ..Reading::default()
@@ -123,12 +123,16 @@ pub(crate) fn begin(given: &Given, compute: &Compute) -> Result<(Settings, Sourc
     Ok((settings, source, backbone))
 }
 
-/// A run keeps its tagger's data, so only a new one needs it.
-pub(crate) fn data(source: &Source, settings: &Settings, is_new: bool) -> Result<TrainingData> {
+pub(crate) fn check_has_train_split(source: &Source) -> Result<()> {
     let splits = source.dataset.splits();
     if !splits.is_empty() && !splits.contains(&Split::Train) {
         bail!("{} has no train split", source.dataset.name());
     }
+    Ok(())
+}
+
+pub(crate) fn examples(source: &Source) -> Result<TrainingData> {
+    check_has_train_split(source)?;
     let (train, valid) = (source.part(Split::Train)?, source.part(Split::Valid)?);
     for Part { name, examples, .. } in [&train, &valid] {
         let unlabelled = examples
@@ -142,7 +146,12 @@ pub(crate) fn data(source: &Source, settings: &Settings, is_new: bool) -> Result
             ));
         }
     }
-    let mut data = TrainingData::new(train.examples, valid.examples);
+    Ok(TrainingData::new(train.examples, valid.examples))
+}
+
+/// A run keeps its tagger's data, so only a new one needs it.
+pub(crate) fn data(source: &Source, settings: &Settings, is_new: bool) -> Result<TrainingData> {
+    let mut data = examples(source)?;
     if settings.tagger == TaggerKind::Nlprule && is_new {
         data = data.with_tagger_data(Store::from_env().nlprule(&mut progress::data_downloads())?);
     }

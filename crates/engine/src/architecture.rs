@@ -9,7 +9,7 @@ use cvcqa_models::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Compute, Error, Settings, seed};
+use crate::{Compute, Error, Precision, Settings, seed};
 
 /// The network that selects nodes. The other tasks always have the backbone under a head.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub enum Architecture {
     BilstmTagger,
     /// The same with the backbone.
     BertTagger,
+    /// The backbone scores each node by itself, beside the question, as a reranker does.
+    CrossEncoder,
 }
 
 impl Architecture {
@@ -47,7 +49,9 @@ impl Settings {
     /// `None` if the network is the backbone's encoder.
     pub(crate) fn baseline(&self) -> Option<BaselineConfig> {
         let mut shape = BaselineConfig::new(match self.architecture {
-            Architecture::Hgnn | Architecture::BertTagger => return None,
+            Architecture::Hgnn | Architecture::BertTagger | Architecture::CrossEncoder => {
+                return None;
+            }
             Architecture::Bilstm | Architecture::BilstmTagger => BaselineKind::BiLstm,
             Architecture::Bidaf => BaselineKind::Bidaf,
             Architecture::Qanet => BaselineKind::QaNet,
@@ -95,9 +99,10 @@ impl Net {
             ));
         }
         let branches = MultiBranch::new(config, settings.branching(config), weights)?;
-        Ok(Self::Branches(Box::new(match compute.is_bf16() {
-            true => branches.in_bf16(),
-            false => branches,
+        Ok(Self::Branches(Box::new(match compute.precision() {
+            Precision::F32 => branches,
+            Precision::Bf16 => branches.in_bf16(),
+            Precision::Int8 => branches.in_int8(),
         })))
     }
 

@@ -6,6 +6,7 @@ mod chance;
 mod data;
 mod finding;
 mod muting;
+mod over_correction;
 mod remedy;
 mod slices;
 
@@ -22,7 +23,7 @@ pub use muting::MutedScore;
 pub use slices::{Slice, Slicing};
 
 /// The multiplications that a default audit may take. Two cores do them in about two minutes.
-const BUDGET: f64 = 1.1e13;
+const BUDGET: f64 = 1.2e13;
 /// The sizes between which a default sample stays.
 const SAMPLE: (usize, usize) = (50, 2000);
 
@@ -47,12 +48,19 @@ pub struct Audit {
     pub muted: Vec<MutedScore>,
     /// The score under each attack.
     pub attacks: Vec<AttackScore>,
+    /// The score when each answer's sentence restates the question, which should not be lower. `None`
+    /// for pairs.
+    pub over_correction: Option<AttackScore>,
     /// What each attack had to leave out. One that attacked nothing has no score.
     pub coverage: Vec<AttackCoverage>,
     /// The clean score on parts of the set.
     pub slices: Vec<Slicing>,
     /// `None` if the model's scores are not probabilities.
     pub calibration: Option<Calibration>,
+    /// The clean examples that the model is known to have been trained on.
+    pub training_rows: usize,
+    /// Whether there are fewer than ten passages, which is too few to raise a finding.
+    pub too_few_passages: bool,
     /// Worst first.
     pub findings: Vec<Finding>,
 }
@@ -71,8 +79,9 @@ impl Audit {
     pub fn sample_size(model: &Model, examples: &[Example]) -> Result<usize, Error> {
         // The muted views and the attacks, as multiples of one reading.
         let readings = match model.task() {
-            Task::Span => 11.0,
-            Task::Select => 8.0,
+            Task::Span => 12.0,
+            Task::Select => 9.0,
+            Task::Choice => 6.0,
             _ => 5.0,
         };
         let spread = examples.iter().step_by((examples.len() / 100).max(1));
@@ -89,7 +98,9 @@ impl Evaluation<'_> {
         examples: &[Example],
         observer: &mut dyn Observer,
     ) -> Result<Audit, Error> {
-        let ((report, sets), inference) = (self.sets(examples)?, model.inferences()[0]);
+        let ((report, mut sets), inference) = (self.sets(examples)?, model.inferences()[0]);
+        let attacked = 1..sets.len();
+        sets.extend(over_correction::probe(&sets[0]));
         let views = model.views_to_mute();
         let all = mark(model, &sets, (&[inference], &views), observer)?;
         let (unmuted, muted) = all.split_at(sets.len());
@@ -110,9 +121,11 @@ impl Evaluation<'_> {
             .iter()
             .map(|marks| muting::measure(clean, marks, &chances, &mut findings));
         let muted = muted.collect::<Result<_, _>>()?;
-        let attacks = sets.iter().zip(unmuted).skip(1).map(|(set, marks)| {
-            attacks::measure(clean, set, marks, model.has_seen(&set.name), &mut findings)
-        });
+        let probe = sets
+            .get(attacked.end)
+            .map(|set| over_correction::measure(clean, set, &unmuted[attacked.end], &mut findings));
+        let attacks = attacked
+            .map(|index| attacks::measure(clean, &sets[index], &unmuted[index], &mut findings));
         let attacks = attacks.collect::<Result<_, _>>()?;
         let slices = slices::measure(clean, &mut findings)?;
         let has_probabilities = !model.is_rule() && !model.settings().architecture.tags_words();
@@ -121,7 +134,14 @@ impl Evaluation<'_> {
             false => None,
         };
         findings.extend(chance::finding(clean, &chances)?);
+        let too_few_passages = set.passage_count() < finding::FEWEST_PASSAGES;
+        if too_few_passages {
+            findings.clear();
+        }
         Ok(Audit {
+            over_correction: probe.transpose()?,
+            training_rows: model.exposure().count_training_rows(&set.examples),
+            too_few_passages,
             task: model.task(),
             inference,
             metric: set.marker.metric(),

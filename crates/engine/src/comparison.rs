@@ -5,7 +5,8 @@ use cvcqa_metrics::{PairedScores, mean_paired_gain};
 use serde::Serialize;
 
 use crate::case::few;
-use crate::evaluation::{Marks, Set, mark};
+use crate::evaluation::{Marks, PassageNumbers, Set, mark};
+use crate::exposure::Exposure;
 use crate::{AttackCoverage, Case, Error, Evaluation, Figure, Inference, Model, Observer};
 
 /// What changes from one model to another.
@@ -16,6 +17,13 @@ pub struct Comparison {
     pub metric: &'static str,
     /// The clean set, and then each attacked one.
     pub sets: Vec<Change>,
+    /// Clean sets on which a change should cost nothing: a repair's over-correction probe and other domains.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub controls: Vec<Change>,
+    /// The examples of the clean set that either model is known to have been trained on.
+    pub training_rows: usize,
+    /// Whether they are scored. They are left out, unless there are no others.
+    pub includes_training_rows: bool,
     /// The mean of the differences under the attacks that neither was trained on, if there are any.
     pub gain: Option<Figure>,
     /// What each attack had to leave out. One that attacked nothing has no set.
@@ -40,6 +48,8 @@ pub struct Change {
     pub difference: Figure,
     /// Whether either was trained on this set's kind of attack.
     pub seen_in_training: bool,
+    /// Whether neither was, but one was trained on examples of a related kind.
+    pub related_to_training: bool,
     /// The ids of the examples that only the second gets right.
     pub mended: Vec<String>,
     /// The ids of those that only the first does.
@@ -51,27 +61,65 @@ pub struct Change {
 }
 
 impl Evaluation<'_> {
-    /// Scores two models, each by one of its inferences. The baseline and muted views are not used.
+    /// Scores two models, each by one of its inferences, on the examples that neither was trained on.
+    /// The baseline and muted views are not used.
     pub fn compare(
         &self,
         models: [(&Model, Inference); 2],
         examples: &[Example],
         observer: &mut dyn Observer,
     ) -> Result<Comparison, Error> {
+        self.compare_with_controls(models, examples, &[], observer)
+    }
+
+    pub(crate) fn compare_with_controls(
+        &self,
+        models: [(&Model, Inference); 2],
+        examples: &[Example],
+        controls: &[(String, Vec<Example>)],
+        observer: &mut dyn Observer,
+    ) -> Result<Comparison, Error> {
         for (model, inference) in models {
             model.check_offers(inference)?;
         }
-        let (report, sets) = self.sets(examples)?;
+        let exposures = models.map(|(model, _)| model.exposure());
+        let held_out = |examples: &[Example]| without_training_rows(exposures, examples);
+        let each_held_out = |sets: &[(String, Vec<Example>)]| {
+            let sets = sets
+                .iter()
+                .map(|(name, examples)| (name.clone(), held_out(examples)));
+            Vec::from_iter(sets.filter(|(_, examples)| examples.iter().any(Example::is_labelled)))
+        };
+        let clean = held_out(examples);
+        let training_rows = examples.len() - clean.len();
+        let includes_training_rows = training_rows > 0 && !clean.iter().any(Example::is_labelled);
+        let (report, mut sets) = match includes_training_rows {
+            true => self.sets(examples)?,
+            false => Self {
+                published: each_held_out(&self.published),
+                ..self.clone()
+            }
+            .sets(&clean)?,
+        };
+        let first_control = sets.len();
+        for (name, examples) in each_held_out(controls) {
+            sets.push(Set::given(
+                &name,
+                &examples,
+                self.merge,
+                &mut PassageNumbers::default(),
+            ));
+        }
         let [a, b] =
             models.map(|(model, inference)| mark(model, &sets, (&[inference], &[]), observer));
         let (a, b) = (a?, b?);
 
         let mut changes = Vec::new();
         for (index, set) in sets.iter().enumerate() {
-            let seen = models.iter().any(|(model, _)| model.has_seen(&set.name));
-            changes.push(change(set, &sets[0], [&a[index], &b[index]], seen)?);
+            changes.push(change(set, &sets[0], [&a[index], &b[index]], exposures)?);
         }
-        let counted = (1..sets.len())
+        let controls = changes.split_off(first_control);
+        let counted = (1..first_control)
             .filter(|&set| !changes[set].seen_in_training)
             .map(|set| [&b, &a].map(|all| sets[set].counted(&all[set].each)));
         let counted: Vec<_> = counted.collect();
@@ -82,13 +130,36 @@ impl Evaluation<'_> {
         Ok(Comparison {
             metric: sets[0].marker.metric(),
             sets: changes,
+            controls,
+            training_rows,
+            includes_training_rows,
             coverage: report.attacks,
             gain: gain.transpose()?.map(Figure::of),
         })
     }
 }
 
-fn change(set: &Set, clean: &Set, [a, b]: [&Marks; 2], seen: bool) -> Result<Change, Error> {
+pub(crate) fn without_training_rows<const N: usize>(
+    exposures: [&Exposure; N],
+    examples: &[Example],
+) -> Vec<Example> {
+    let trained = exposures.map(|exposure| exposure.training_rows(examples));
+    let held_out = examples
+        .iter()
+        .enumerate()
+        .filter(|&(index, _)| !trained.iter().any(|rows| rows[index]));
+    held_out.map(|(_, example)| example.clone()).collect()
+}
+
+fn change(
+    set: &Set,
+    clean: &Set,
+    [a, b]: [&Marks; 2],
+    exposures: [&Exposure; 2],
+) -> Result<Change, Error> {
+    let seen = exposures
+        .iter()
+        .any(|exposure| exposure.has_seen(&set.name));
     let [of_a, of_b] = [a, b].map(|marks| set.counted_examples(&marks.each));
     let pairs: Vec<_> = of_a.iter().copied().zip(of_b.iter().copied()).collect();
     // Of a question's variants, the one to show is the one that a model fails on.
@@ -126,6 +197,10 @@ fn change(set: &Set, clean: &Set, [a, b]: [&Marks; 2], seen: bool) -> Result<Cha
         b: set.score(b, &of_b)?,
         difference: Figure::difference(marked)?,
         seen_in_training: seen,
+        related_to_training: !seen
+            && exposures
+                .iter()
+                .any(|exposure| exposure.is_related_to(&set.name)),
         mended: ids(turned(false)).collect(),
         broken: ids(turned(true)).collect(),
         mended_cases: cases(turned(false)),

@@ -1,19 +1,45 @@
 //! Where and how precisely a model runs.
 
+use std::fmt;
+use std::str::FromStr;
+
 use burn::prelude::*;
 use burn::tensor::DType;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
 /// The precision of the encoder's arithmetic. Weights and optimiser state are always `f32`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
     /// Single precision.
     #[default]
     F32,
-    /// Brain floating point, on GPUs that have it.
+    /// Brain floating point, on GPUs that have it and on CPUs with AMX or AVX512-BF16.
     Bf16,
+    /// Eight-bit integers, for inference on a CPU.
+    Int8,
+}
+
+/// As its flag takes it.
+impl fmt::Display for Precision {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl FromStr for Precision {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        serde_json::from_value(name.into()).map_err(|_| {
+            Error::Setting(format!(
+                "there is no precision {name:?}: give f32, bf16 or int8"
+            ))
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +68,8 @@ impl Compute {
     }
 
     /// Opens devices such as `cpu`, `wgpu`, `cuda:1` or `cuda:0,cuda:1`.
+    ///
+    /// A CPU without `bf16` instructions computes in `f32` instead, which [`Self::precision`] shows.
     pub fn open(names: &str, precision: Precision) -> Result<Self, Error> {
         let refuse = |cause: &str| Error::Device {
             name: names.into(),
@@ -66,19 +94,62 @@ impl Compute {
             if backend == Backend::Cuda && devices.contains(&device) {
                 return Err(refuse("it names one GPU twice"));
             }
-            if precision == Precision::Bf16 && backend == Backend::Cpu {
-                return Err(refuse("bf16 is for GPUs, and the CPU is faster in f32"));
-            }
-            if precision == Precision::Bf16 && !device.supports_dtype(DType::BF16) {
-                return Err(refuse("it does not support bf16"));
-            }
             devices.push(device);
         }
-        Ok(Self {
+        let compute = Self {
             backend,
             devices,
-            precision,
-        })
+            precision: Precision::F32,
+        };
+        compute
+            .with_precision(precision)
+            .map_err(|error| match error {
+                Error::Device { cause, .. } => refuse(&cause),
+                other => other,
+            })
+    }
+
+    /// The same devices at another precision, as in [`Self::open`].
+    pub fn with_precision(mut self, precision: Precision) -> Result<Self, Error> {
+        let refuse = |cause: &str| Error::Device {
+            name: format!("{:?}", self.backend).to_lowercase(),
+            cause: cause.into(),
+        };
+        let supports_bf16 = |device: &Device| device.supports_dtype(DType::BF16);
+        self.precision = match (precision, self.is_gpu()) {
+            (Precision::Bf16, false) if !cvcqa_kernels::cpu_has_bf16() => Precision::F32,
+            (Precision::Bf16, true) if !self.devices.iter().all(supports_bf16) => {
+                return Err(refuse("it does not support bf16"));
+            }
+            (Precision::Int8, true) => return Err(refuse("int8 is for the CPU")),
+            _ => precision,
+        };
+        Ok(self)
+    }
+
+    /// In `bf16` if this is a CPU on which that is faster than `f32`, and else as it is.
+    pub fn fastest_for_training(mut self) -> Self {
+        if !self.is_gpu() {
+            self.precision = if cvcqa_kernels::cpu_prefers_bf16() {
+                Precision::Bf16
+            } else {
+                Precision::F32
+            };
+        }
+        self
+    }
+
+    /// The precision that it really computes in.
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    pub(crate) fn check_trains(&self) -> Result<(), Error> {
+        if self.precision == Precision::Int8 {
+            let cause = "int8 is for inference only; train in f32 or bf16";
+            return Err(Error::Setting(cause.into()));
+        }
+        Ok(())
     }
 
     /// Whether the devices are GPUs, which want far larger passes than a CPU.

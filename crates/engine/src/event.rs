@@ -34,6 +34,8 @@ pub enum Stage {
     Evaluation,
     /// For the caller.
     Prediction,
+    /// To choose a repair's blend.
+    Blending,
 }
 
 /// One thing that happened.
@@ -101,6 +103,18 @@ pub enum Event<'a> {
         done: usize,
         /// The tokens to read.
         total: usize,
+    },
+    /// A repair has come to its next phase.
+    #[non_exhaustive]
+    Repairing {
+        /// What it is about to do, as a sentence without its full stop.
+        phase: &'static str,
+    },
+    /// A repair has tried a blend.
+    #[non_exhaustive]
+    Blended {
+        /// How it did.
+        blend: &'a crate::Blend,
     },
     /// The model was scored on `valid`.
     #[non_exhaustive]

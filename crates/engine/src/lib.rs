@@ -3,7 +3,7 @@
 //! [`Training`] turns a backbone and examples into a run folder, [`Model`] opens one to answer
 //! questions, and [`Evaluation`] measures, audits or compares it, clean and under attack. Nothing
 //! here prints: an [`Observer`] hears what happens.
-//! [`Pretraining`] makes a backbone from pages that have no labels.
+//! [`Repair`] makes a trained model robust, and [`Pretraining`] makes a backbone from pages that have no labels.
 //!
 //! ```
 //! use cvcqa_engine::cvcqa_data::Task;
@@ -37,12 +37,15 @@ mod error;
 mod evaluation;
 mod event;
 mod explanation;
+mod exposure;
 mod figure;
+mod gates;
 mod inference;
 mod marking;
 mod method;
 mod model;
 mod prediction;
+mod repair;
 mod report;
 mod run;
 mod scoring;
@@ -67,6 +70,7 @@ pub use evaluation::{Evaluation, score_answers};
 pub use event::{Event, Observer, Stage};
 pub use explanation::{Explanation, Series, SeriesKind, Slot, Word};
 pub use figure::Figure;
+pub use gates::{Gate, Gates};
 pub use inference::Inference;
 pub use marking::Merge;
 pub use method::{Bias, BiasTraining, Method};
@@ -74,6 +78,7 @@ pub use model::{Answering, Model};
 pub use prediction::{
     Candidate, ChoicePrediction, PairPrediction, Prediction, SelectPrediction, SpanPrediction,
 };
+pub use repair::{Blend, Repair, Repaired};
 pub use report::{AttackCoverage, Cell, Gain, Metrics, Report, Row};
 pub use run::{RunFolder, Spread, Summary};
 pub use selection::Rule;

@@ -4,12 +4,12 @@ mod explaining;
 mod network;
 #[cfg(test)]
 mod tests;
+mod weights;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use burn::prelude::*;
-use cvcqa_attacks::Attack;
 use cvcqa_data::text::BuiltInTagger;
 use cvcqa_data::{Example, Task};
 use cvcqa_models::{Backbone, BertConfig, Head};
@@ -18,6 +18,7 @@ use rayon::prelude::*;
 use crate::architecture::Net;
 use crate::decoding::Decoding;
 use crate::encoding::{Encoder, NodeReading, check};
+use crate::exposure::Exposure;
 use crate::selection::Cutoff;
 use crate::{
     Compute, Error, Inference, Method, Observer, Prediction, Rule, RunFolder, Settings, Stage, View,
@@ -34,6 +35,7 @@ pub struct Model {
     settings: Settings,
     config: BertConfig,
     body: Body,
+    exposure: Arc<Exposure>,
     decoding: Decoding,
     /// These replace its own.
     threshold: Option<f32>,
@@ -94,6 +96,7 @@ impl Model {
         };
         let (body, abstains) = (Body::Network(network.into()), run.manifest.abstains);
         Ok(Self {
+            exposure: run.exposure()?.into(),
             run: Some(run),
             ..Self::new(body, settings, config, abstains)
         })
@@ -124,6 +127,7 @@ impl Model {
         let abstains = name.contains("squad2") || name.contains("squadv2");
         Ok(Self {
             backbone: Some(backbone.clone().into()),
+            exposure: Exposure::read(backbone.name().as_ref())?.into(),
             ..Self::new(Body::Network(network.into()), settings, config, abstains)
         })
     }
@@ -139,6 +143,7 @@ impl Model {
         Self {
             run: None,
             backbone: None,
+            exposure: Arc::default(),
             decoding: settings.decoding(abstains),
             settings,
             config,
@@ -154,7 +159,11 @@ impl Model {
             && (self.task(), changes.task) == (Task::Choice, Some(Task::Pair))
         {
             backbone.classifier_as(Head::Labels)?;
-            self = Self::fine_tuned_for(Task::Pair, backbone, &network.compute)?;
+            let exposure = self.exposure.clone();
+            self = Self {
+                exposure,
+                ..Self::fine_tuned_for(Task::Pair, backbone, &network.compute)?
+            };
         }
         let settings = &mut self.settings;
         settings.max_length = changes.max_length.unwrap_or(settings.max_length);
@@ -187,6 +196,15 @@ impl Model {
             ..settings.decoding(changes.abstains.unwrap_or(self.decoding.abstains))
         };
         Ok(self)
+    }
+
+    /// Declares examples that it was trained on, besides those that its folder records. Reports then
+    /// count them, and comparisons leave them out.
+    pub fn trained_on(mut self, examples: &[Example]) -> Self {
+        self.exposure = Arc::unwrap_or_clone(self.exposure)
+            .with_examples(examples)
+            .into();
+        self
     }
 
     /// The folder that it came from, if it is a run.
@@ -249,10 +267,8 @@ impl Model {
         Ok(())
     }
 
-    /// Whether it was trained on the kind of attack that made a set of this name.
-    pub(crate) fn has_seen(&self, set: &str) -> bool {
-        let seen = self.settings.augmenting_attacks().unwrap_or_default();
-        Attack::behind(set).is_some_and(|attack| seen.contains(&attack))
+    pub(crate) fn exposure(&self) -> &Exposure {
+        &self.exposure
     }
 
     /// The multiplications of the encoder's layers for one such example, on average.

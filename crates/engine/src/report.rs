@@ -25,6 +25,8 @@ pub struct Report {
     pub chance: Option<f64>,
     /// The examples that were left out for having no answer.
     pub unlabelled: usize,
+    /// The examples of the clean set that the model is known to have been trained on. They are scored.
+    pub training_rows: usize,
 }
 
 /// Percentages, with 95% intervals that resample passages.
@@ -85,6 +87,9 @@ pub struct Row {
     /// Whether the model was trained on examples made by this set's kind of attack.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub seen_in_training: bool,
+    /// Whether it was trained on examples of a related kind.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub related_to_training: bool,
     /// For pairs that name their heuristic, the accuracy on each with each label.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cells: Vec<Cell>,

@@ -10,10 +10,12 @@ use sha2::{Digest, Sha256};
 
 use crate::architecture::Net;
 use crate::encoding::Encoded;
-use crate::{Compute, Error, Event, Observer, Settings, Stage, View};
+use crate::{Compute, Error, Event, Observer, Precision, Settings, Stage, View};
 
 /// The tokens of one pass on the CPU, where activations should stay in cache, and on a GPU.
 const CPU_PASS_TOKENS: usize = 2048;
+/// Weights in `bf16` or `int8` are packed once, so a pass may be small enough to stay in the cache.
+const PACKED_PASS_TOKENS: usize = 384;
 const GPU_PASS_TOKENS: usize = 32_768;
 /// The passes that each thread is given between two reports of progress.
 const PASSES_PER_REPORT: usize = 8;
@@ -163,11 +165,13 @@ impl Scorer<'_> {
     fn run(&self, items: &[Item], stage: Stage, observer: &mut dyn Observer) -> Vec<Output> {
         let total = items.iter().map(Item::length).sum();
         // On the CPU, threads take whole passes, and so seldom wait for each other.
-        let (budget, at_once) = match self.compute.is_gpu() {
-            true => (GPU_PASS_TOKENS, 1),
-            false => (
-                CPU_PASS_TOKENS,
-                PASSES_PER_REPORT * rayon::current_num_threads(),
+        let at_once = PASSES_PER_REPORT * rayon::current_num_threads();
+        let (budget, at_once) = match self.compute.precision() {
+            _ if self.compute.is_gpu() => (GPU_PASS_TOKENS, 1),
+            Precision::F32 => (CPU_PASS_TOKENS, at_once),
+            _ => (
+                PACKED_PASS_TOKENS,
+                at_once * CPU_PASS_TOKENS / PACKED_PASS_TOKENS,
             ),
         };
         let by_branch = items.chunk_by(|a, b| a.branch == b.branch);

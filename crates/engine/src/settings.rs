@@ -114,6 +114,13 @@ pub struct Settings {
     pub entropy_penalty: Option<f64>,
     /// The attacks whose examples are added to the training set: `all`, `none` or a list.
     pub augment: String,
+    /// The share of the training examples that each epoch replaces with a new
+    /// [counterfactual](cvcqa_attacks::Counterfactuals) form.
+    #[serde(default)]
+    pub counterfactuals: f64,
+    /// For spans, the share of the loss that holds the model to its predictions before training.
+    #[serde(default)]
+    pub self_distillation: f64,
     /// The share of the training examples that is used, drawn by passage.
     pub train_fraction: f64,
 
@@ -249,6 +256,8 @@ impl Settings {
             teacher: None,
             entropy_penalty: None,
             augment: "none".into(),
+            counterfactuals: 0.0,
+            self_distillation: 0.0,
             train_fraction: 1.0,
             architecture: Architecture::Hgnn,
             width: None,
@@ -315,9 +324,10 @@ impl Settings {
             overlap: self.overlap(),
             positions: config.positions(),
             tagger,
-            nodes: match self.architecture.tags_words() {
-                true => NodeReading::Tagged,
-                false => NodeReading::Marked,
+            nodes: match self.architecture {
+                Architecture::CrossEncoder => NodeReading::Ranked,
+                other if other.tags_words() => NodeReading::Tagged,
+                _ => NodeReading::Marked,
             },
         }
     }
@@ -336,6 +346,7 @@ impl Settings {
         branching.head = match self.task {
             Task::Span => Head::Span,
             Task::Select if self.architecture.tags_words() => Head::Tags,
+            Task::Select if self.architecture == Architecture::CrossEncoder => Head::Sequence,
             Task::Select => Head::Nodes,
             Task::Pair => Head::Labels,
             _ => Head::Sequence,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cvcqa_data::Task;
-use cvcqa_engine::{Audit, DataAudit, Finding, Inference, Model, View};
+use cvcqa_engine::{Audit, DataAudit, Finding, FindingKind, Inference, Model, View};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use crate::pages::{self, AuditPage};
 use crate::progress::Progress;
 use crate::source::{Part, Source};
 use crate::terminal::shell_word;
-use crate::{models, note, print, tables, trial};
+use crate::{models, note, print, repair, runs, tables, trial};
 
 #[derive(clap::Args)]
 #[command(
@@ -106,7 +106,13 @@ fn audit_model(args: &Args, model: Model) -> Result<()> {
         ],
         sections: audited::model_sections(&audit),
         findings: advise(&audit.findings, &source, audit.task, retraining(&model)),
+        next_step: None,
+        has_too_few_passages: audit.too_few_passages,
     };
+    report.next_step = next_step(&report, (&model, &name), &source, &part);
+    report
+        .summary
+        .extend(tables::training_rows_remark(audit.training_rows));
     let mute = model.settings().mute;
     report
         .summary
@@ -160,13 +166,53 @@ fn audit_data(args: &Args, data: &str) -> Result<()> {
         ],
         sections: audited::data_sections(&audit),
         findings: advise(&audit.findings, &source, audit.task, Vec::new()),
+        next_step: None,
+        has_too_few_passages: false,
     };
+    report.next_step = report
+        .findings
+        .iter()
+        .find_map(|advice| advice.command.clone());
     if audit.heuristics.is_empty() {
         report
             .summary
             .push("No example has an answer, so no rule could be tried.".into());
     }
     show(args, &report, &source, &audit, json!({}))
+}
+
+/// `repair`, if the model has learned its task and a finding is of the kind that a repair is aimed at.
+/// Otherwise, the training that the worst finding calls for, if any does.
+fn next_step(
+    report: &Report,
+    (model, name): (&Model, &str),
+    source: &Source,
+    part: &Part,
+) -> Option<String> {
+    let findings = || report.findings.iter();
+    if let Some(guessing) = findings().find(|advice| advice.finding.kind == FindingKind::Chance) {
+        return guessing.command.clone();
+    }
+    let is_repairable = |advice: &Advice| {
+        advice
+            .finding
+            .train_flags
+            .iter()
+            .any(|flag| flag == "--counterfactuals")
+    };
+    let has_weights = !matches!(model.inferences(), [Inference::Bm25 | Inference::FirstK]);
+    if !has_weights || !findings().any(is_repairable) {
+        return findings().find_map(|advice| advice.command.clone());
+    }
+    let out = runs::unused_path("repaired").display().to_string();
+    let words = ["--model".into(), name.into()]
+        .into_iter()
+        .chain(repair::data_flags(source, part))
+        .chain(["--out".into(), out]);
+    Some(format!(
+        "cvcqa repair {}",
+        Vec::from_iter(words.map(|word| shell_word(&word))).join(" ")
+    ))
 }
 
 /// The flags that train a run again as it was trained, or a model from elsewhere onward.
@@ -239,7 +285,7 @@ fn show(
         for (key, value) in json!(audit).as_object().into_iter().flatten() {
             json[key] = value.clone();
         }
-        json["findings"] = json!(report.findings);
+        (json["findings"], json["next_step"]) = (json!(report.findings), json!(report.next_step));
         print(json)?;
     } else {
         print(report)?;

@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
-use cvcqa_engine::{Answering, Change, Comparison, Inference, Model};
+use anyhow::{Result, bail, ensure};
+use cvcqa_engine::{Answering, Comparison, Gate, Gates, Inference, Model, Precision};
 use serde::Serialize;
 
-use crate::flags::{Hardware, finite};
+use crate::flags::{self, Hardware, finite};
 use crate::progress::Progress;
-use crate::{models, print, tables, terminal, trial};
+use crate::{compared, models, print, tables, terminal, trial};
 
 #[derive(clap::Args)]
 #[command(
+    group = clap::ArgGroup::new("limits").multiple(true),
     mut_arg("data", |arg| arg.help("A catalogue name, a file or a folder [default: B's own data and limit]")),
     mut_arg("attacks", |arg| arg.default_value("all").help("all, none, or attacks with commas, as for eval")),
 )]
@@ -20,15 +21,21 @@ pub(crate) struct Args {
     /// The model to beat: a run folder, a fine-tuned model's hub name or folder, bm25 or first-k
     #[arg(value_name = "A")]
     a: PathBuf,
-    /// The new one
-    #[arg(value_name = "B")]
-    b: PathBuf,
+    /// The new one [default: with --precision-b, A itself]
+    #[arg(value_name = "B", required_unless_present = "precision_b")]
+    b: Option<PathBuf>,
+    /// The precision that B answers at, where --precision is A's [default: the same]
+    #[arg(long, value_parser = flags::precision(), help_heading = "Hardware")]
+    precision_b: Option<Precision>,
     /// Exit with 1 if B's clean score is more than this many points below A's
-    #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true)]
+    #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true, group = "limits")]
     max_clean_drop: Option<f64>,
     /// Exit with 1 if B's average gain is less than this many points, under the attacks that neither was trained on
-    #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true)]
+    #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true, group = "limits")]
     min_gain: Option<f64>,
+    /// Judge the lower bound of each difference's 95% interval, and not its value
+    #[arg(long, requires = "limits")]
+    lower_bound: bool,
     /// How B answers, if it is a CVC run; A answers in its default way [default: iv]
     #[arg(long, value_parser = ["iv", "mv"])]
     inference: Option<String>,
@@ -46,6 +53,7 @@ struct Outcome {
     a: String,
     b: String,
     inferences: [Inference; 2],
+    precisions: [Precision; 2],
     data: String,
     generated: bool,
     /// The size of the clean set before any sample was taken.
@@ -56,26 +64,23 @@ struct Outcome {
     passed: bool,
 }
 
-#[derive(Serialize)]
-struct Gate {
-    gate: &'static str,
-    limit: f64,
-    value: f64,
-    passed: bool,
-}
-
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let compute = args.hardware.open()?;
+    let compute_b = args
+        .precision_b
+        .into_iter()
+        .try_fold(compute.clone(), flags::at_precision)?;
+    let name_b = args.b.as_ref().unwrap_or(&args.a);
     let (a, b) = (
         models::open(&args.a, None, &compute)?,
-        models::open(&args.b, None, &compute)?,
+        models::open(name_b, None, &compute_b)?,
     );
     let (source, part) = args.trial.examples(&b)?;
     args.trial.check_unseen(&a, &source, &part)?;
     let for_task = |model: Model, name: &PathBuf| {
         let mut answering = Answering::default();
         answering.task = part.task();
-        let model = model.answering(answering)?;
+        let model = models::with_training_rows(model).answering(answering)?;
         let (own, asked) = (model.task(), part.task().unwrap_or(model.task()));
         ensure!(
             own == asked,
@@ -85,7 +90,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         models::Flags::default().warn_if_it_cannot_abstain(&model, &part.examples);
         Ok(model)
     };
-    let (a, b) = (for_task(a, &args.a)?, for_task(b, &args.b)?);
+    let (a, b) = (for_task(a, &args.a)?, for_task(b, name_b)?);
     let inferences = [
         a.inferences()[0],
         models::inference(&b, args.inference.as_deref())?,
@@ -101,8 +106,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let gates = gates(&args, &comparison)?;
     let outcome = Outcome {
         a: args.a.display().to_string(),
-        b: args.b.display().to_string(),
+        b: name_b.display().to_string(),
         inferences,
+        precisions: [compute.precision(), compute_b.precision()],
         data: source.dataset.name().into(),
         generated: source.dataset.is_generated(),
         sampled_from: part.whole,
@@ -122,107 +128,44 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn gates(args: &Args, comparison: &Comparison) -> Result<Vec<Gate>> {
-    // A difference that equals its limit passes, however it was rounded.
-    const ROUNDING: f64 = 1e-9;
-    let mut gates = Vec::new();
-    if let Some(limit) = args.max_clean_drop {
-        let value = 0.0 - comparison.sets[0].difference.value;
-        gates.push(Gate {
-            gate: "max-clean-drop",
-            limit,
-            value,
-            passed: value <= limit + ROUNDING,
-        });
+    let is_named = args
+        .trial
+        .attacks
+        .as_ref()
+        .is_some_and(|list| !list.eq_ignore_ascii_case("all"));
+    let empty = comparison
+        .coverage
+        .iter()
+        .find(|attack| attack.attacked == 0);
+    if let Some(empty) = empty.filter(|_| is_named && args.min_gain.is_some()) {
+        bail!(
+            "--min-gain cannot be judged, because {} attacks none of the examples",
+            empty.attack
+        );
     }
-    if let Some(limit) = args.min_gain {
-        let is_named = args
-            .trial
-            .attacks
-            .as_ref()
-            .is_some_and(|list| !list.eq_ignore_ascii_case("all"));
-        if let Some(empty) = comparison
-            .coverage
-            .iter()
-            .find(|attack| is_named && attack.attacked == 0)
-        {
-            bail!(
-                "--min-gain cannot be judged, because {} attacks none of the examples",
-                empty.attack
-            );
-        }
-        let value = comparison
-            .gain
-            .context("--min-gain needs an attacked set of a kind that neither model was trained on, and there is none")?
-            .value;
-        gates.push(Gate {
-            gate: "min-gain",
-            limit,
-            value,
-            passed: value >= limit - ROUNDING,
-        });
-    }
-    Ok(gates)
+    let mut gates = Gates::default();
+    (gates.max_clean_drop, gates.min_gain, gates.lower_bound) =
+        (args.max_clean_drop, args.min_gain, args.lower_bound);
+    Ok(gates.judge(comparison)?)
 }
 
 fn render(outcome: &Outcome, data: &str) -> String {
-    let Comparison {
-        metric, sets, gain, ..
-    } = &outcome.comparison;
-    let row = |change: &Change| {
-        vec![
-            tables::label(&change.set)
-                + if change.worst_case {
-                    ", worst case"
-                } else {
-                    ""
-                }
-                + if change.seen_in_training {
-                    tables::SEEN
-                } else {
-                    ""
-                },
-            change.n.to_string(),
-            format!("{:.1}", change.a.value),
-            format!("{:.1}", change.b.value),
-            format!("{:+}", change.difference),
-            change.mended.len().to_string(),
-            change.broken.len().to_string(),
-        ]
-    };
-    let gain = gain.map(|gain| {
-        ["Average gain", "", "", "", &format!("{gain:+}"), "", ""]
-            .map(String::from)
-            .into()
-    });
+    let comparison @ Comparison { metric, sets, .. } = &outcome.comparison;
     let header = ["Set", "n", "A", "B", "B less A", "Mended", "Broken"].map(String::from);
+    let [way_a, way_b] = [0, 1].map(|index| match outcome.precisions {
+        [Precision::F32, Precision::F32] => outcome.inferences[index].to_string(),
+        precisions => format!("{}, {}", outcome.inferences[index], precisions[index]),
+    });
     let mut parts = vec![
         format!(
-            "{} on {data}, in % with paired 95% intervals\nA is {} ({}), and B is {} ({}).",
+            "{} on {data}, in % with paired 95% intervals\nA is {} ({way_a}), and B is {} ({way_b}).",
             tables::metric_title(metric),
             outcome.a,
-            outcome.inferences[0],
             outcome.b,
-            outcome.inferences[1]
         ),
-        tables::table(header.into(), sets.iter().map(row).chain(gain), 1),
+        tables::table(header.into(), compared::rows(comparison), 1),
     ];
-    if sets.iter().any(|change| change.seen_in_training) {
-        parts.push(format!(
-            "{} marks a kind of attack that A or B was trained on, which the average leaves out.",
-            tables::SEEN
-        ));
-    }
-    let sample = (outcome.sampled_from > sets[0].n && !sets[0].worst_case).then(|| {
-        format!(
-            "These are {} of the set's {} examples.",
-            sets[0].n, outcome.sampled_from
-        )
-    });
-    let remarks = Vec::from_iter(
-        sample
-            .into_iter()
-            .chain(tables::left_out(&outcome.comparison.coverage)),
-    );
+    let remarks = compared::remarks(comparison, "A or B", outcome.sampled_from);
     parts.extend((!remarks.is_empty()).then(|| remarks.join("\n")));
     for change in sets {
         for (what, cases) in [
@@ -236,18 +179,6 @@ fn render(outcome: &Outcome, data: &str) -> String {
             );
         }
     }
-    parts.extend(outcome.gates.iter().map(
-        |Gate {
-             gate,
-             limit,
-             value,
-             passed,
-         }| {
-            format!(
-                "{}: --{gate} {limit}, with {value:.2}.",
-                if *passed { "Passed" } else { "FAILED" }
-            )
-        },
-    ));
+    parts.extend(outcome.gates.iter().map(compared::verdict));
     parts.join("\n\n")
 }

@@ -9,13 +9,14 @@ use anyhow::{Context, Result, ensure};
 use cvcqa_engine::Error;
 use indicatif::HumanDuration;
 
+use crate::files::write_whole;
 use crate::flags::Hardware;
 use crate::reproduce::check::check;
 use crate::reproduce::estimate::Estimator;
 use crate::reproduce::plan::{Job, Plan, Wishes};
 use crate::reproduce::recipe::{BUILT_IN, Recipe, Scale};
 use crate::reproduce::summary::Summary;
-use crate::reproduce::workshop::{Workshop, write_whole};
+use crate::reproduce::workshop::Workshop;
 use crate::reproduce::{render, slurm};
 use crate::terminal::shell_word;
 use crate::{interrupt, note, print, runs, tables};

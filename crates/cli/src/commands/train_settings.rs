@@ -52,6 +52,12 @@ pub(super) struct Flags {
     /// Also train on attacked copies of the training examples: all, none, or attacks with commas [default: none]
     #[arg(long, value_name = "LIST", help_heading = "Training")]
     augment: Option<String>,
+    /// Each epoch, replace this share of the training examples with new counterfactual forms; alone, it means 1 [default: 0]
+    #[arg(long, value_name = "SHARE", value_parser = finite, num_args = 0..=1, default_missing_value = "1", help_heading = "Training")]
+    counterfactuals: Option<f64>,
+    /// The share of the loss that holds a fine-tuned backbone to its own predictions [default: 0]
+    #[arg(long, value_name = "SHARE", value_parser = finite, help_heading = "Spans")]
+    self_distillation: Option<f64>,
     /// Train on this share of the training examples; valid and test stay whole [default: 1]
     #[arg(long, value_name = "SHARE", value_parser = finite, help_heading = "Training")]
     train_fraction: Option<f64>,
@@ -151,8 +157,8 @@ pub(super) struct Flags {
     #[arg(long, value_parser = ["built-in", "nlprule"], help_heading = "Spans")]
     tagger: Option<String>,
 
-    /// The network; all but hgnn are ComQA's baselines [default: hgnn]
-    #[arg(long, value_parser = ["hgnn", "bilstm", "bidaf", "qanet", "bilstm-tagger", "bert-tagger"], help_heading = "Nodes")]
+    /// The network; all but hgnn are baselines [default: hgnn]
+    #[arg(long, value_parser = ["hgnn", "bilstm", "bidaf", "qanet", "bilstm-tagger", "bert-tagger", "cross-encoder"], help_heading = "Nodes")]
     architecture: Option<String>,
     /// The width of a baseline that is not the backbone [default: bilstm 512, bidaf 200, qanet 256]
     #[arg(long, value_name = "N", help_heading = "Nodes")]

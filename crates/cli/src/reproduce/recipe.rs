@@ -17,7 +17,7 @@ pub(crate) const BUILT_IN: &[(&str, &str)] = built_in!(
     "cvc-figure1" "cvc-table2" "cvc-table3" "cvc-table4" "cvc-table5" "cvc-table6" "cvc-table7"
     "cvc-table8" "cvc-table9" "cvc-table10" "cvc-table11" "cvc-table12"
     "comqa-table2" "comqa-table4" "comqa-figure5" "comqa-figure6" "comqa-figure7"
-    "chinese" "pretraining" "choice-start" "tuning" "remedies"
+    "chinese" "pretraining" "choice-start" "tuning" "remedies" "counterfactuals"
 );
 
 pub(crate) type Values = Map<String, Value>;

@@ -2,7 +2,7 @@
 
 use super::recipe::Scale;
 use super::summary::{Cell, Figure, Gain, Line, Published, Summary, Table};
-use crate::tables::{self, SEEN};
+use crate::tables;
 
 /// How a published figure's setting differs from ours, and the letter that says so.
 const LETTERS: [(&str, char); 3] = [("backbone", 'b'), ("data", 'd'), ("attack", 'a')];
@@ -70,6 +70,7 @@ fn escaped(text: &str) -> String {
         '\n' => " ".into(),
         '±' => r"$\pm$".into(),
         '†' => r"\dag{}".into(),
+        '‡' => r"\ddag{}".into(),
         _ => letter.into(),
     };
     text.chars().map(letter).collect()
@@ -116,8 +117,8 @@ fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
     for Cell { set, n, .. } in sets {
         columns.push(column(&format!("{} ({n})", tables::label(set)), &|line| {
             let cell = line.sets.iter().find(|cell| cell.set == *set)?;
-            let seen = if cell.seen_in_training { SEEN } else { "" };
-            Some(figure(&cell.score, false) + seen + &beside(&cell.published, false))
+            let mark = tables::mark(cell.seen_in_training, cell.related_to_training);
+            Some(figure(&cell.score, false) + mark + &beside(&cell.published, false))
         }));
     }
     columns.push(column("Accuracy, clean", &|line| {
@@ -132,6 +133,9 @@ fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
     }));
     columns.push(column("Gain, unseen attacks", &|line| {
         line.unseen_gain.as_ref().map(gain)
+    }));
+    columns.push(column("Gain, unrelated attacks", &|line| {
+        line.unrelated_gain.as_ref().map(gain)
     }));
     columns.retain(|(_, cells)| cells.iter().any(Option::is_some));
     let line = |index: usize| {
@@ -218,6 +222,10 @@ fn remarks(summary: &Summary) -> Vec<String> {
         said(
             cells().any(|cell| cell.seen_in_training),
             "† marks a kind of attack that the model was trained on.",
+        ),
+        said(
+            cells().any(|cell| cell.related_to_training),
+            &tables::related_remark("the model"),
         ),
         said(
             !summary.missing.is_empty(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::workshop::write_whole;
+use crate::files::write_whole;
 use crate::flags::Hardware;
 use crate::terminal::shell_word;
 

@@ -51,6 +51,8 @@ pub(crate) struct Line {
     pub(crate) attacked_gain: Option<Gain>,
     /// If either model was trained on some attacks: under the others.
     pub(crate) unseen_gain: Option<Gain>,
+    /// If some of those are related to either's training: under the rest.
+    pub(crate) unrelated_gain: Option<Gain>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +62,7 @@ pub(crate) struct Cell {
     #[serde(flatten)]
     pub(crate) score: Figure,
     pub(crate) seen_in_training: bool,
+    pub(crate) related_to_training: bool,
     pub(crate) published: Option<Published>,
 }
 
@@ -191,6 +194,7 @@ fn lines_of(
                 n: score.marks.len(),
                 score: Figure::of(&each.collect::<Result<Vec<_>>>()?),
                 seen_in_training: score.seen_in_training,
+                related_to_training: score.related_to_training,
                 published,
             })
         };
@@ -212,6 +216,9 @@ fn lines_of(
         };
         let is_seen = |set: &&str| both().any(|score| score.set == *set && score.seen_in_training);
         let (seen, unseen): (Vec<_>, Vec<_>) = attacked.iter().copied().partition(is_seen);
+        let is_related =
+            |set: &&str| both().any(|score| score.set == *set && score.related_to_training);
+        let (related, unrelated): (Vec<_>, Vec<_>) = unseen.iter().copied().partition(is_related);
         let over = |sets: &[&str], published| {
             (!pairs.is_empty() && !sets.is_empty())
                 .then(|| gain(&pairs, inference, sets, published))
@@ -247,6 +254,11 @@ fn lines_of(
                 None
             } else {
                 over(&unseen, None)?
+            },
+            unrelated_gain: if related.is_empty() {
+                None
+            } else {
+                over(&unrelated, None)?
             },
         })
     };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use cvcqa_attacks::DEFAULT_SEED;
+use cvcqa_attacks::{Attack, DEFAULT_SEED};
 use cvcqa_data::Split;
 use cvcqa_engine::{
     Answering, Compute, Error, Inference, Pretraining, Row, RunFolder, Summary, Training,
@@ -17,6 +17,7 @@ use super::plan::{Job, Origin};
 use super::recipe::Values;
 use super::smoke;
 use crate::commands::pretrain;
+use crate::files::write_whole;
 use crate::given::Given;
 use crate::progress::Progress;
 use crate::reading::Reading;
@@ -43,6 +44,23 @@ pub(crate) struct Outcome {
     pub(crate) scores: Vec<Score>,
 }
 
+impl Outcome {
+    /// The first release marked only the attacks that were seen.
+    fn with_related_sets(mut self) -> Self {
+        let seen = self.scores.iter().filter(|score| score.seen_in_training);
+        let seen = Vec::from_iter(seen.filter_map(|score| Attack::behind(&score.set)));
+        for score in self
+            .scores
+            .iter_mut()
+            .filter(|score| !score.seen_in_training)
+        {
+            let is_related = |own: Attack| seen.iter().any(|&other| own.is_related_to(other));
+            score.related_to_training |= Attack::behind(&score.set).is_some_and(is_related);
+        }
+        self
+    }
+}
+
 /// One inference on one set.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Score {
@@ -52,6 +70,8 @@ pub(crate) struct Score {
     pub(crate) metrics: std::collections::BTreeMap<String, f64>,
     pub(crate) is_muted: bool,
     pub(crate) seen_in_training: bool,
+    #[serde(default)]
+    pub(crate) related_to_training: bool,
     pub(crate) marks: Vec<f64>,
     pub(crate) passages: Vec<usize>,
 }
@@ -70,7 +90,7 @@ impl Workshop {
                 json["format"].as_u64() <= Some(FORMAT),
                 "it is of a newer format: upgrade cvcqa"
             );
-            anyhow::Ok(serde_json::from_value(json)?)
+            anyhow::Ok(serde_json::from_value::<Outcome>(json)?.with_related_sets())
         };
         path.exists()
             .then(read)
@@ -302,18 +322,9 @@ impl From<Row> for Score {
             inference: row.inference,
             metrics: row.metrics.values,
             seen_in_training: row.seen_in_training,
+            related_to_training: row.related_to_training,
             marks: row.marks,
             passages: row.passages,
         }
     }
-}
-
-/// Gives the file its name only when it is whole.
-pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
-    let partial = path.with_added_extension(format!("partial-{}", std::process::id()));
-    let written = (path.parent().map_or(Ok(()), fs::create_dir_all))
-        .and_then(|()| fs::write(&partial, text))
-        .and_then(|()| fs::rename(&partial, path));
-    fs::remove_file(&partial).ok();
-    written.with_context(|| format!("cannot write {}", path.display()))
 }

@@ -25,13 +25,14 @@ pub struct AttackScore {
     pub drop: Figure,
     /// Whether the model was trained on this kind of attack.
     pub seen_in_training: bool,
+    /// Whether it was trained on examples of a related kind.
+    pub related_to_training: bool,
 }
 
 pub(super) fn measure(
     clean: Clean,
     set: &Set,
     marks: &Marks,
-    seen_in_training: bool,
     findings: &mut Vec<Finding>,
 ) -> Result<AttackScore, Error> {
     let counted = set.counted_examples(&marks.each);
@@ -92,7 +93,7 @@ pub(super) fn measure(
             ),
             points: drop,
             cases: few(&set.examples, fooled).into_iter().map(case).collect(),
-            train_flags: remedy::for_attack(&clean.set.examples, attack),
+            train_flags: remedy::for_word_matching(clean.model.task()),
         });
     }
     Ok(AttackScore {
@@ -101,7 +102,8 @@ pub(super) fn measure(
         score,
         clean: before,
         drop,
-        seen_in_training,
+        seen_in_training: clean.model.exposure().has_seen(&set.name),
+        related_to_training: clean.model.exposure().is_related_to(&set.name),
     })
 }
 

@@ -6,6 +6,8 @@ use crate::{Case, Figure};
 
 /// An effect is reported when its whole interval is above this many points.
 pub(super) const MARGIN: f64 = 3.0;
+/// With fewer passages, nothing is inferred about a model or a rule.
+pub(super) const FEWEST_PASSAGES: usize = 10;
 
 /// Something that an audit found wrong.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -48,6 +50,8 @@ pub enum FindingKind {
     Duplicates,
     /// Two splits share passages.
     Leak,
+    /// The model misses answers in sentences that restate the question.
+    OverCorrection,
 }
 
 pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -56,7 +56,7 @@ pub(super) fn measure(
             ),
             points: over_chance,
             cases: cases(clean, marks, &format!("Without {lacking}")),
-            train_flags: remedy::for_muted(&set.examples, view),
+            train_flags: remedy::for_muted(clean.model.task(), view),
         });
     }
     Ok(MutedScore {

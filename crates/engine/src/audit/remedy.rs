@@ -1,53 +1,27 @@
 //! The flags of `train` that an audit recommends.
 //!
-//! CVC with augmentation was chosen on attacks left out of training (docs/results.md), so it is the
-//! advice wherever an attack is aimed at the shortcut. For any other shortcut it is CVC alone.
+//! Counterfactual examples gain as much under conventional training as under CVC (docs/results.md),
+//! so CVC is not advised. Nor is anything for a shortcut that they are not aimed at.
 
-use cvcqa_attacks::{Attack, DEFAULT_SEED};
-use cvcqa_data::{Example, Task};
+use cvcqa_data::Task;
 
 use crate::settings::DEFAULT_EPOCHS;
 use crate::{Model, View};
 
-/// An attack that can change none of this many examples is not advised.
-const TRIED: usize = 500;
-
-/// For a set that this attack made from the examples, or one that none of ours did.
-pub(super) fn for_attack(examples: &[Example], attack: Option<Attack>) -> Vec<String> {
-    attack.map_or_else(|| for_overlap(examples), |attack| augmented(&[attack]))
+/// For answers that are found by matching words, which is also what the attacks exploit.
+pub(super) fn for_word_matching(task: Task) -> Vec<String> {
+    match task {
+        Task::Pair => Vec::new(),
+        _ => flags("--method ct --counterfactuals 1"),
+    }
 }
 
-/// For answers that survive this muting. The attacks are those that only the muted part can defeat.
-pub(super) fn for_muted(examples: &[Example], muted: View) -> Vec<String> {
-    let attacks: &[_] = match examples[0].task() {
-        _ if !View::NO_QUESTION.covers(muted) => &[],
-        Task::Choice => &[Attack::Adv1, Attack::Adv2],
-        Task::Span if muted == View::NO_VERBS => &[Attack::AddVerb],
-        Task::Span => &[Attack::AddSent],
-        Task::Select => &[Attack::Lookalike],
-        _ => &[],
-    };
-    augmented_or_controlled(examples, attacks, muted)
-}
-
-/// For answers that are found by matching words.
-pub(super) fn for_overlap(examples: &[Example]) -> Vec<String> {
-    let (attacks, shortcut): (&[_], _) = match examples[0].task() {
-        Task::Choice => (&[Attack::Adv3, Attack::Adv4], View::NO_QUESTION),
-        Task::Span => (&[Attack::AddVerb], View::NO_VERBS),
-        Task::Select => (&[Attack::Echo], View::NO_VERBS),
-        _ => (&[], View::OVERLAP_ONLY),
-    };
-    augmented_or_controlled(examples, attacks, shortcut)
-}
-
-/// For answers that their length or place gives away, to a branch that sees little else.
-pub(super) fn for_surface(task: Task) -> Vec<String> {
-    controlled(match task {
-        Task::Choice => View::OPTIONS_ONLY,
-        Task::Pair => View::NO_PREMISE,
-        _ => View::NO_QUESTION,
-    })
+/// For answers that survive this muting. Counterfactual examples vary the question alone.
+pub(super) fn for_muted(task: Task, muted: View) -> Vec<String> {
+    match View::NO_QUESTION.covers(muted) {
+        true => for_word_matching(task),
+        false => Vec::new(),
+    }
 }
 
 pub(super) fn for_overconfidence(task: Task) -> Vec<String> {
@@ -76,70 +50,6 @@ pub(super) fn wider(model: &Model) -> Vec<String> {
     }
 }
 
-fn augmented_or_controlled(
-    examples: &[Example],
-    attacks: &[Attack],
-    shortcut: View,
-) -> Vec<String> {
-    let tried = &examples[..examples.len().min(TRIED)];
-    // Attacks on spans cannot be tried without WordNet, and ask little of the data.
-    let applies = |attack: &Attack| {
-        attack.task() == Task::Span || !attack.apply(tried, DEFAULT_SEED).examples.is_empty()
-    };
-    match &Vec::from_iter(attacks.iter().copied().filter(applies))[..] {
-        [] => controlled(shortcut),
-        attacks => augmented(attacks),
-    }
-}
-
-fn augmented(attacks: &[Attack]) -> Vec<String> {
-    let names = Vec::from_iter(attacks.iter().map(|attack| attack.name()));
-    flags(&format!("--method cvc --augment {}", names.join(",")))
-}
-
-fn controlled(shortcut: View) -> Vec<String> {
-    flags(&format!("--method cvc --shortcuts {shortcut}"))
-}
-
 fn flags(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use cvcqa_data::{ChoiceExample, SpanExample};
-
-    use super::*;
-
-    fn choice(question: &str, options: [&str; 3]) -> Example {
-        let passage = "Ivo flew a kite. Una baked some bread.";
-        ChoiceExample::new(question, passage, question, options, Some(0)).into()
-    }
-
-    #[test]
-    fn augmentation_is_advised_only_where_an_attack_is_aimed_at_the_shortcut_and_applies() {
-        let advice = |examples: &[Example], muted| for_muted(examples, muted).join(" ");
-        let choices = [
-            choice("What did Ivo fly?", ["a kite", "a plane", "a flag"]),
-            choice("Who baked?", ["Una", "Max", "Lea"]),
-        ];
-        // Adv1 borrows from one other question on the passage, and Adv2 from two.
-        assert_eq!(
-            advice(&choices, View::NO_QUESTION),
-            "--method cvc --augment adv1"
-        );
-        assert_eq!(
-            advice(&choices[..1], View::NO_QUESTION),
-            "--method cvc --shortcuts question"
-        );
-        assert_eq!(
-            advice(&choices, View::OPTIONS_ONLY),
-            "--method cvc --shortcuts passage+question"
-        );
-        let span = SpanExample::new("", "Ivo left.", "Who left?", None).into();
-        assert_eq!(
-            advice(&[span], View::NO_VERBS),
-            "--method cvc --augment addverb"
-        );
-    }
 }

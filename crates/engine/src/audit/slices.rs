@@ -56,9 +56,9 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
                 "the share of the question's keywords that the passage has",
             ),
             thirds(examples, "%", overlap),
-            remedy::for_overlap(examples),
+            remedy::for_word_matching(task),
         ),
-        (position, by_place(examples), remedy::for_surface(task)),
+        (position, by_place(examples), Vec::new()),
         (
             ("answer-length", "the answer's length"),
             thirds(examples, " words", |example| {

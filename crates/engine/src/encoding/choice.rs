@@ -72,13 +72,28 @@ pub(super) fn encode_all(
         encoder.tokenizer.encode(head).map(Arc::<[u32]>::from)
     })?;
     in_order(examples, |example| {
-        encode(encoder, example, heads[head_and_tail(example).0].clone())
+        encode(
+            encoder,
+            example,
+            &[],
+            heads[head_and_tail(example).0].clone(),
+        )
     })
+}
+
+pub(super) fn encode_with_negatives(
+    encoder: &Encoder,
+    example: &ChoiceExample,
+    other_questions: &[String],
+) -> Result<EncodedChoice, Error> {
+    let head = encoder.tokenizer.encode(head_and_tail(example).0)?;
+    encode(encoder, example, other_questions, head.into())
 }
 
 fn encode(
     encoder: &Encoder,
     example: &ChoiceExample,
+    other_questions: &[String],
     head: Arc<[u32]>,
 ) -> Result<EncodedChoice, Error> {
     let endings = |question: &str| -> Result<Vec<_>, _> {
@@ -88,7 +103,14 @@ fn encode(
             .map(|option| join_question_and_option(question, option));
         joined.map(|text| encoder.tokenizer.encode(&text)).collect()
     };
-    let (with_question, alone) = (endings(&example.question)?, endings("")?);
+    let (mut with_question, mut alone) = (endings(&example.question)?, endings("")?);
+    if let Some(gold) = example.answer {
+        for question in other_questions {
+            let joined = join_question_and_option(question, &example.options[gold]);
+            with_question.push(encoder.tokenizer.encode(&joined)?);
+            alone.push(alone[gold].clone());
+        }
+    }
     let tail = encoder.tokenizer.encode(head_and_tail(example).1)?;
     let special_tokens = encoder.tokenizer.special_tokens_in_pair();
 

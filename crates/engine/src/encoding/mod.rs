@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cvcqa_data::text::Tagger;
-use cvcqa_data::{Example, Label, Task};
+use cvcqa_data::{ChoiceExample, Example, Label, Task};
 use cvcqa_models::{Sequence, Tokenizer};
 use rayon::prelude::*;
 
@@ -181,7 +181,11 @@ impl Encoded {
 
     /// Whether [`Self::rows`] reads the outputs.
     pub(crate) fn rows_need_outputs(&self) -> bool {
-        matches!(self, Self::Span(example) if example.windows.len() > 1)
+        match self {
+            Self::Span(example) => example.windows.len() > 1,
+            Self::Select(example) => example.is_ranked(),
+            _ => false,
+        }
     }
 
     /// For each slot of each row, which of the example's outputs fills it. `None` is the logit 0.
@@ -268,6 +272,15 @@ impl Encoder {
         let choices = examples.into_iter().flat_map(Example::as_choice).collect();
         let encoded = choice::encode_all(self, choices)?;
         Ok(encoded.into_iter().map(Encoded::Choice).collect())
+    }
+
+    /// The example with more wrong options: its right one, under each of the other questions.
+    pub(crate) fn encode_with_negatives(
+        &self,
+        example: &ChoiceExample,
+        other_questions: &[String],
+    ) -> Result<Encoded, Error> {
+        choice::encode_with_negatives(self, example, other_questions).map(Encoded::Choice)
     }
 
     pub(crate) fn fit(&self, examples: &[Encoded]) -> Fit {

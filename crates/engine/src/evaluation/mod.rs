@@ -10,8 +10,7 @@ use crate::encoding::check;
 use crate::marking::{Mark, Marker};
 use crate::model::Answered;
 use crate::{Error, Gain, Inference, Merge, Metrics, Model, Observer, Report, Row, Stage, View};
-use sets::PassageNumbers;
-pub(crate) use sets::{Marks, Set};
+pub(crate) use sets::{Marks, PassageNumbers, Set};
 
 /// What to measure.
 #[derive(Debug, Clone)]
@@ -60,6 +59,7 @@ impl Evaluation<'_> {
             .try_for_each(|view| view.check(model.task()))?;
         let marks = mark(model, &sets, (model.inferences(), &self.muted), observer)?;
         report.results = rows_of(model, &marks, &sets)?;
+        report.training_rows = model.exposure().count_training_rows(&sets[0].examples);
         if let Some(baseline_model) = self.baseline {
             let muted = if baseline_model.is_rule() {
                 &[]
@@ -200,7 +200,8 @@ fn rows_of(model: &Model, all: &[Marks], sets: &[Set]) -> Result<Vec<Row>, Error
     let mut rows = rows(all, sets)?;
     for (row, marks) in rows.iter_mut().zip(all) {
         row.method = (row.inference == Inference::Main).then_some(model.settings().method);
-        row.seen_in_training = marks.set > 0 && model.has_seen(&row.set);
+        row.seen_in_training = marks.set > 0 && model.exposure().has_seen(&row.set);
+        row.related_to_training = marks.set > 0 && model.exposure().is_related_to(&row.set);
     }
     Ok(rows)
 }

@@ -1,8 +1,8 @@
 //! The sets of an evaluation, and their rows in its report.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use cvcqa_attacks::{Attack, Attacker};
+use cvcqa_attacks::{Attack, AttackedSet, Attacker};
 use cvcqa_data::Example;
 use cvcqa_metrics::{AdversarialRow, mean_with_interval, worst_cases};
 
@@ -94,8 +94,13 @@ impl Set {
             attacked: attacked.examples.len(),
             skipped: skipped.collect(),
         };
-        let set = Self {
-            name: attack.set_name().into(),
+        (self.changed(attack.set_name(), attacked), coverage)
+    }
+
+    /// A set that was made from this one.
+    pub(crate) fn changed(&self, name: &str, attacked: AttackedSet) -> Self {
+        Self {
+            name: name.into(),
             examples: attacked.examples,
             marker: self.marker,
             passages: attacked
@@ -105,8 +110,11 @@ impl Set {
                 .collect(),
             sources: Some(attacked.sources),
             originals: Vec::new(),
-        };
-        (set, coverage)
+        }
+    }
+
+    pub(crate) fn passage_count(&self) -> usize {
+        HashSet::<&usize>::from_iter(&self.passages).len()
     }
 
     /// The main mark and the passage of each example that counts.
@@ -166,6 +174,7 @@ impl Set {
             muted: marks.muted,
             method: None,
             seen_in_training: false,
+            related_to_training: false,
             cells: self.cells(each)?,
             marks: main_marks,
             passages,

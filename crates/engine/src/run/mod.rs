@@ -13,6 +13,7 @@ use cvcqa_models::{BertConfig, Export, Parameters, Tokenizer};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::encoding::Encoder;
+use crate::exposure::Exposure;
 use crate::{Error, Method, Settings, TrainingData};
 pub(crate) use writer::{RunWriter, write_backbone};
 
@@ -26,13 +27,21 @@ pub(crate) const TAGGER: &str = "tagger.bin";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
 pub(crate) const ADAPTOR: &str = "adaptor.safetensors";
 pub(crate) const RESUME_STATE: &str = "resume.safetensors";
-/// The state before that, in case it is damaged.
+/// The weights that training began with, kept for self-distillation until it ends.
+pub(crate) const START: &str = "start.safetensors";
+/// The state before the latest, in case it is damaged.
 const EARLIER_STATE: &str = "resume-earlier.safetensors";
 pub(crate) const LOG: &str = "metrics.jsonl";
 pub(crate) const PLOT: &str = "training.svg";
 /// A run is finished once this is there.
 pub(crate) const SUMMARY: &str = "summary.json";
 const REPORT: &str = "report.json";
+/// What the weights have been trained on. An exported model has it too.
+pub(crate) const EXPOSURE: &str = "cvcqa-exposure.json";
+/// In a repair's folder: the run before blending, the export, and the reports.
+pub(crate) const FINE_TUNED: &str = "fine-tuned";
+const REPAIRED_MODEL: &str = "model";
+const REPAIR_REPORTS: [&str; 2] = ["repair.json", "report.html"];
 const CARD: &str = "README.md";
 /// The outputs of a frozen bias model and of a teacher, and the folders of their own runs.
 pub(crate) const BIAS_OUTPUTS: &str = "bias.jsonl";
@@ -167,6 +176,16 @@ impl RunFolder {
         data.changes_from(&self.manifest).is_empty()
     }
 
+    /// Whether it records which examples it was trained on. Runs of the first release do not, and
+    /// need [`crate::Model::trained_on`].
+    pub fn records_training_rows(&self) -> bool {
+        self.path.join(EXPOSURE).exists()
+    }
+
+    pub(crate) fn exposure(&self) -> Result<Exposure, Error> {
+        Ok(Exposure::read(&self.path)?.with_settings(self.settings()))
+    }
+
     /// Keeps a report in the folder, as `report.json`.
     pub fn save_report(&self, report: &impl Serialize) -> Result<(), Error> {
         RunWriter::lock(&self.path)?.write_json(REPORT, report)
@@ -199,7 +218,7 @@ impl RunFolder {
         if settings.question_first && settings.task == Task::Choice {
             export = export.with_question_first();
         }
-        write_backbone(folder, &export, card)
+        write_backbone(folder, &export, card, Some(&self.exposure()?))
     }
 
     pub(crate) fn read_encoder(&self) -> Result<Encoder, Error> {

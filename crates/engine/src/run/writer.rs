@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use super::tensors::{self, Note};
 use super::{
-    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, EARLIER_STATE, LOG, MANIFEST, PLOT, PRETRAINING,
-    REPORT, RESUME_STATE, RunFolder, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER,
-    WEIGHTS,
+    ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, EARLIER_STATE, EXPOSURE, FINE_TUNED, LOG, MANIFEST,
+    PLOT, PRETRAINING, REPAIR_REPORTS, REPAIRED_MODEL, REPORT, RESUME_STATE, RunFolder, START,
+    SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::Error;
+use crate::exposure::Exposure;
 
 /// Held while a process writes. Being there also marks a folder as ours before it is a run.
 pub(super) const LOCK: &str = ".cvcqa-lock";
@@ -49,13 +50,17 @@ impl RunWriter {
         }
         let writer = Self::lock(path)?;
         let results = [MANIFEST, SUMMARY, WEIGHTS, ADAPTOR];
-        if !replace && results.iter().any(|name| path.join(name).exists()) {
+        let is_repair = path.join(FINE_TUNED).join(LOCK).exists();
+        let is_begun = RunFolder::exists(&path.join(FINE_TUNED));
+        if !replace && (is_begun || results.iter().any(|name| path.join(name).exists())) {
             return Err(Error::RunExists(path.to_owned()));
         }
         for name in results.into_iter().chain([
             REPORT,
             RESUME_STATE,
             EARLIER_STATE,
+            START,
+            EXPOSURE,
             LOG,
             PLOT,
             TAGGER,
@@ -65,7 +70,10 @@ impl RunWriter {
         ]) {
             writer.remove(name)?;
         }
-        for inner in [BIAS_MODEL, TEACHER_MODEL].map(|name| path.join(name)) {
+        if is_repair {
+            writer.remove_repair_results()?;
+        }
+        for inner in [BIAS_MODEL, TEACHER_MODEL, FINE_TUNED].map(|name| path.join(name)) {
             if inner.join(LOCK).exists() {
                 Self::create(&inner, true)?.remove(LOCK)?;
                 // It stays if the user has put something there.
@@ -73,6 +81,18 @@ impl RunWriter {
             }
         }
         Ok(writer)
+    }
+
+    /// What a repair writes once it has been judged, which must not outlive the weights.
+    pub(crate) fn remove_repair_results(&self) -> Result<(), Error> {
+        let exported = Export::FILES.into_iter().rev().chain([CARD, EXPOSURE]);
+        let exported = exported.map(|name| format!("{REPAIRED_MODEL}/{name}"));
+        for name in exported.chain(REPAIR_REPORTS.map(String::from)) {
+            self.remove(&name)?;
+        }
+        // It stays if the user has put something there.
+        fs::remove_dir(self.path.join(REPAIRED_MODEL)).ok();
+        Ok(())
     }
 
     pub(crate) fn lock(path: &Path) -> Result<Self, Error> {
@@ -167,7 +187,7 @@ impl RunWriter {
     }
 
     pub(crate) fn remove_state(&self) -> Result<(), Error> {
-        [EARLIER_STATE, RESUME_STATE]
+        [EARLIER_STATE, RESUME_STATE, START]
             .iter()
             .try_for_each(|name| self.remove(name))
     }
@@ -192,6 +212,7 @@ pub(crate) fn write_backbone(
     folder: &Path,
     export: &Export,
     card: Option<&str>,
+    exposure: Option<&Exposure>,
 ) -> Result<(), Error> {
     let failed = |cause: io::Error| Error::run(folder, cause);
     if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
@@ -209,6 +230,9 @@ pub(crate) fn write_backbone(
         }
         if let Some(card) = card {
             writer.write(CARD, |path| Ok(fs::write(path, card)?))?;
+        }
+        if let Some(exposure) = exposure {
+            writer.write_json(EXPOSURE, exposure)?;
         }
         writer.remove(LOCK)?;
         fs::remove_dir(&whole).ok();

@@ -40,12 +40,13 @@ impl Settings {
         ] {
             require(value >= 0.0 && value.is_finite(), name, value, "at least 0")?;
         }
-        require(
-            (0.0..=1.0).contains(&self.warmup),
-            "warmup",
-            self.warmup,
-            "from 0 to 1",
-        )?;
+        for (name, share) in [
+            ("warmup", self.warmup),
+            ("counterfactuals", self.counterfactuals),
+            ("self-distillation", self.self_distillation),
+        ] {
+            require((0.0..=1.0).contains(&share), name, share, "from 0 to 1")?;
+        }
         let fraction = self.train_fraction;
         require(
             fraction > 0.0 && fraction <= 1.0,

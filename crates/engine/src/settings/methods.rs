@@ -142,6 +142,12 @@ impl Settings {
                     "the architecture {architecture} is a baseline, and takes only the method ct"
                 )
             }
+            _ if self.counterfactuals > 0.0 && task == Task::Pair => {
+                "counterfactuals are for the tasks choice, span and select, not pair".into()
+            }
+            _ if self.self_distillation > 0.0 && task != Task::Span => {
+                format!("self-distillation is for the task span, not {task}")
+            }
             _ if self.width.is_some() && self.baseline().is_none() => {
                 "width is for bilstm, bidaf, qanet and bilstm-tagger; here the backbone fixes it"
                     .into()

@@ -5,16 +5,18 @@ use std::ops::Range;
 use burn::prelude::*;
 use cvcqa_cvc::{BranchLogits, CvcLoss, Loss, LossInput, SlotStates, Slots};
 use cvcqa_models::{BertConfig, Branch, Parameters, Reading, Sequence, TokenBatch, Tokenizer};
+use rayon::prelude::*;
 
+use super::distillation::Distillation;
 use super::frozen::Frozen;
-use super::frozen::table::Table;
 use super::trainer::{Objective, Pass};
+use super::variants::{Variant, Variants};
 use crate::architecture::Net;
 use crate::encoding::{Encoded, Target};
 use crate::{Compute, Error, Settings, View, seed};
 
 /// What the names of a loss's own weights begin with.
-pub(super) const LOSS_WEIGHTS: &str = "loss.";
+pub(crate) const LOSS_WEIGHTS: &str = "loss.";
 
 pub(super) struct Branches<'a> {
     pub(super) settings: &'a Settings,
@@ -22,6 +24,8 @@ pub(super) struct Branches<'a> {
     pub(super) tokenizer: &'a Tokenizer,
     /// All with targets.
     pub(super) examples: &'a [Encoded],
+    pub(super) variants: Variants<'a>,
+    pub(super) distillation: Option<Distillation<'a>>,
     pub(super) compute: &'a Compute,
     /// `None` for conventional and CVC training.
     pub(super) loss: Option<&'a dyn Loss>,
@@ -29,12 +33,15 @@ pub(super) struct Branches<'a> {
 }
 
 impl Branches<'_> {
-    pub(super) fn sequences(&self, example: usize, view: View) -> impl Iterator<Item = Sequence> {
-        let example = &self.examples[example];
+    pub(super) fn sequences(
+        &self,
+        example: &Encoded,
+        view: View,
+    ) -> impl Iterator<Item = Sequence> {
         (0..example.sequences()).map(move |index| example.sequence(self.tokenizer, view, index))
     }
 
-    /// The tokens that a batch puts through the encoder.
+    /// The tokens that a batch puts through the encoder, before any counterfactual change.
     pub(super) fn tokens(&self, batch: &[usize]) -> usize {
         let in_view = |view| {
             batch
@@ -53,16 +60,16 @@ impl Branches<'_> {
         &self,
         network: &Net,
         (index, view): (usize, View),
-        examples: &[usize],
+        examples: &[Variant],
         step: u64,
     ) -> Reading {
         let sequences: Vec<_> = examples
             .iter()
-            .flat_map(|&example| self.sequences(example, view))
+            .flat_map(|example| self.sequences(&example.encoded, view))
             .collect();
-        let places = examples.iter().flat_map(|&example| {
-            (0..self.examples[example].sequences() as u64)
-                .map(move |sequence| [step, example as u64, index as u64, sequence])
+        let places = examples.iter().flat_map(|example| {
+            (0..example.encoded.sequences() as u64)
+                .map(move |sequence| [step, example.index as u64, index as u64, sequence])
         });
         let seeds: Vec<_> = places
             .map(|place| seed::derive(self.settings.seed, "dropout", &place))
@@ -74,9 +81,9 @@ impl Branches<'_> {
     }
 
     /// For each slot of the examples' rows, which of `outputs` fills it, or the place after the last.
-    fn rows(&self, outputs: &Tensor<1>, view: View, examples: &[usize]) -> Vec<Vec<usize>> {
+    fn rows(&self, outputs: &Tensor<1>, view: View, examples: &[Variant]) -> Vec<Vec<usize>> {
         let [count] = outputs.dims();
-        let examples = examples.iter().map(|&example| &self.examples[example]);
+        let examples = examples.iter().map(|example| &*example.encoded);
         // Reading them makes a GPU wait, so it is done only if need be.
         let values: Vec<f32> = match examples.clone().any(Encoded::rows_need_outputs) {
             true => outputs.to_data().iter().collect(),
@@ -97,10 +104,10 @@ impl Branches<'_> {
     }
 
     /// The mean of the summaries of each of the examples' rows, `[rows, width]`.
-    fn features(&self, reading: &Reading, examples: &[usize], row_counts: &[usize]) -> Tensor<2> {
+    fn features(&self, reading: &Reading, examples: &[Variant], row_counts: &[usize]) -> Tensor<2> {
         let (mut of_rows, mut total) = (Vec::new(), 0);
-        for (&example, &rows) in examples.iter().zip(row_counts) {
-            let example = &self.examples[example];
+        for (example, &rows) in examples.iter().zip(row_counts) {
+            let example = &example.encoded;
             let own = example.summaries_of_rows(rows).into_iter();
             of_rows.extend(own.map(|own| total + own.start..total + own.end));
             total += (0..example.sequences())
@@ -119,40 +126,47 @@ impl Branches<'_> {
         Tensor::from_data(shares, &reading.scores.device()).matmul(reading.summaries())
     }
 
-    /// An example's rows of a table, over the slots that count in the loss.
-    fn counted(&self, table: &Table, example: usize) -> Vec<Vec<f32>> {
-        let rows = table[example].iter().zip(self.examples[example].targets());
-        rows.map(|(row, target)| target.gathered(row)).collect()
+    fn variants(&self, examples: &[usize], step: u64) -> Vec<Variant<'_>> {
+        let variants = &self.variants;
+        examples
+            .par_iter()
+            .map(|&index| variants.at_step(step, index))
+            .collect()
     }
 
     /// Adds all but the states that a loss may need.
-    fn complete(&self, input: &mut LossInput, parameters: &Parameters, pass: &Pass<usize>) {
+    fn complete(
+        &self,
+        input: &mut LossInput,
+        parameters: &Parameters,
+        pass: &Pass<usize>,
+        examples: &[Variant],
+    ) {
         let device = input.logits.robust.device();
-        let rows = |table: &Table| {
-            let rows = pass
-                .examples
-                .iter()
-                .flat_map(|&example| self.counted(table, example))
-                .collect::<Vec<_>>();
+        let tensor = |rows_of: &dyn Fn(&Variant) -> Vec<Vec<f32>>| {
+            let rows = Vec::from_iter(examples.iter().flat_map(rows_of));
             let (counts, values) = (Vec::from_iter(rows.iter().map(Vec::len)), rows.concat());
             input.logits.slots.zero_masked(Slots::spread(
                 Tensor::from_floats(&values[..], &device),
                 &counts,
             ))
         };
-        (input.bias, input.teacher) = (
-            self.frozen.bias.as_ref().map(rows),
-            self.frozen.teacher.as_ref().map(rows),
-        );
-        input.mean_gold_bias = self.frozen.bias.as_ref().map(|table| {
-            let each = pass.batch.iter().map(|&example| {
-                let rows = self
-                    .counted(table, example)
-                    .into_iter()
-                    .zip(self.examples[example].targets());
-                rows.map(|(row, target)| row[target.gold]).sum::<f32>()
-                    / table[example].len() as f32
-            });
+        let Frozen { bias, teacher } = self.frozen;
+        input.bias = bias
+            .as_ref()
+            .map(|table| tensor(&|example| example.bias(&table[example.index])));
+        input.teacher = teacher
+            .as_ref()
+            .map(|table| tensor(&|example| example.teacher(&table[example.index])));
+        input.mean_gold_bias = bias.as_ref().map(|table| {
+            let each = self
+                .variants(pass.batch, pass.step)
+                .into_iter()
+                .map(|example| {
+                    let rows = example.bias(&table[example.index]);
+                    let golds = rows.iter().zip(example.encoded.targets());
+                    golds.map(|(row, target)| row[target.gold]).sum::<f32>() / rows.len() as f32
+                });
             each.sum::<f32>() / pass.batch.len() as f32
         });
         let own = parameters.iter().filter_map(|(name, weight)| {
@@ -182,15 +196,9 @@ impl Objective for Branches<'_> {
     }
 
     fn losses(&self, parameters: &Parameters, pass: Pass<usize>) -> Result<Tensor<1>, Error> {
-        let (network, examples) = (
-            Net::new(self.settings, self.config, parameters, self.compute)?,
-            pass.examples,
-        );
-        let targets = Vec::from_iter(
-            examples
-                .iter()
-                .map(|&example| self.examples[example].targets()),
-        );
+        let network = Net::new(self.settings, self.config, parameters, self.compute)?;
+        let examples = &self.variants(pass.examples, pass.step);
+        let targets = Vec::from_iter(examples.iter().map(|example| example.encoded.targets()));
         let row_counts: Vec<_> = targets.iter().map(Vec::len).collect();
         let targets = targets.concat();
         let with_states = self.loss.is_some_and(|loss| loss.needs().states);
@@ -216,21 +224,22 @@ impl Objective for Branches<'_> {
             BranchLogits::new(slots.expect("there is a robust branch"), robust, branches);
         logits.features = features;
         let gold: Vec<_> = targets.iter().map(|target| target.gold).collect();
-        let Some(loss) = self.loss else {
-            let by_row =
-                CvcLoss::new(self.settings.loss, self.settings.fusion).per_row(&logits, &gold);
-            return Ok(mean_of_rows(by_row, &row_counts));
+        let (robust, slots) = (logits.robust.clone(), logits.slots.clone());
+        let mut by_row = match self.loss {
+            None => CvcLoss::new(self.settings.loss, self.settings.fusion).per_row(&logits, &gold),
+            Some(loss) => {
+                let mut input = LossInput::new(logits, gold);
+                input.states = states;
+                self.complete(&mut input, parameters, &pass, examples);
+                let shortcuts = input.logits.shortcuts.iter().cloned();
+                let own_losses = shortcuts.map(|logits| slots.cross_entropy(logits, &input.gold));
+                own_losses.fold(loss.per_row(&input), Tensor::add)
+            }
         };
-        let mut input = LossInput::new(logits, gold);
-        input.states = states;
-        self.complete(&mut input, parameters, &pass);
-        let shortcuts = input.logits.shortcuts.iter().cloned();
-        let own_losses =
-            shortcuts.map(|logits| input.logits.slots.cross_entropy(logits, &input.gold));
-        Ok(mean_of_rows(
-            own_losses.fold(loss.per_row(&input), Tensor::add),
-            &row_counts,
-        ))
+        if let Some(distillation) = &self.distillation {
+            by_row = distillation.mix(by_row, (robust, &slots), examples, self.examples)?;
+        }
+        Ok(mean_of_rows(by_row, &row_counts))
     }
 }
 

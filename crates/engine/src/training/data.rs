@@ -71,6 +71,25 @@ impl TrainingData {
         }
     }
 
+    /// The labelled examples to train on.
+    pub fn train(&self) -> &[Example] {
+        &self.train
+    }
+
+    /// The labelled examples to choose by.
+    pub fn valid(&self) -> &[Example] {
+        &self.valid
+    }
+
+    /// Other examples to train on, and none to choose by.
+    pub(crate) fn with_train_only(&self, train: Vec<Example>) -> Self {
+        Self {
+            train,
+            valid: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     pub(super) fn has_unanswerable(&self) -> bool {
         self.train
             .iter()
@@ -79,7 +98,7 @@ impl TrainingData {
     }
 
     /// Of `train` and of `valid`.
-    pub(super) fn checksums(&self) -> [Checksum; 2] {
+    pub(crate) fn checksums(&self) -> [Checksum; 2] {
         [&self.train, &self.valid].map(|examples| checksum(examples))
     }
 

@@ -108,6 +108,8 @@ impl Job {
             bias_training: BiasTraining::Frozen,
             teacher: None,
             entropy_penalty: None,
+            counterfactuals: 0.0,
+            self_distillation: 0.0,
             ..own.clone()
         };
         let run = RunFolder::exists(path)

@@ -13,18 +13,21 @@ use super::batches::{BatchSource, ByLength};
 use super::branches::Branches;
 use super::checkpoint::Progress;
 use super::data::EncodedData;
+use super::distillation::Distillation;
 use super::frozen::Frozen;
 use super::trainer::{Optimiser, Outcome, Replica, Trainer};
+use super::variants::Variants;
 use crate::architecture::Net;
 use crate::encoding::{Encoded, Encoder};
 use crate::inference::Decider;
 use crate::marking::Marker;
-use crate::run::{ADAPTOR, Manifest, RunWriter, SUMMARY, WEIGHTS, tensors};
+use crate::run::{ADAPTOR, Manifest, RunWriter, START, SUMMARY, WEIGHTS, tensors};
 use crate::scoring::{Scorer, Scores, requests};
 use crate::selection::{Cutoff, tune};
 use crate::{Compute, Error, Event, Merge, Method, Observer, Spread, Stage, Summary, View, seed};
 
 pub(super) const SAVE_INTERVAL: Duration = Duration::from_secs(300);
+const TIMED_STEPS: u64 = 5;
 /// The paper's choices for a constant `c`.
 const CONSTANTS: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
 
@@ -39,6 +42,8 @@ pub(super) struct Job {
     pub(super) save_interval: Duration,
     pub(super) loss: Option<Arc<dyn Loss>>,
     frozen: Frozen,
+    /// For self-distillation, the network that training started from.
+    pub(super) start: Option<Net>,
 }
 
 /// How some predictions did on `valid`.
@@ -60,6 +65,7 @@ impl Job {
         Self {
             loss: manifest.settings.rival_loss(),
             frozen: Frozen::default(),
+            start: None,
             compute: compute.clone(),
             save_interval: SAVE_INTERVAL,
             writer,
@@ -76,6 +82,7 @@ impl Job {
         observer: &mut dyn Observer,
     ) -> Result<Summary, Error> {
         self.frozen = self.frozen_outputs(&state.parameters, progress.step, observer)?;
+        self.start = self.starting_network()?;
         self.train_branches(&mut progress, state, observer)?;
         let (c, mv_threshold) = match self.manifest.settings.method {
             Method::Cvc => self.fit_adaptor(observer)?,
@@ -94,9 +101,33 @@ impl Job {
         Ok(summary)
     }
 
+    pub(super) fn starting_network(&self) -> Result<Option<Net>, Error> {
+        let Manifest {
+            settings, encoder, ..
+        } = &self.manifest;
+        if settings.self_distillation == 0.0 {
+            return Ok(None);
+        }
+        let (weights, _) = tensors::read(&self.writer.path().join(START), self.compute.first())?;
+        Ok(Some(Net::new(settings, encoder, &weights, &self.compute)?))
+    }
+
     pub(super) fn objective(&self) -> Branches<'_> {
+        let settings = &self.manifest.settings;
+        let distillation = self.start.as_ref().map(|network| Distillation {
+            start: Scorer {
+                network,
+                tokenizer: &self.encoder.tokenizer,
+                compute: &self.compute,
+                with_features: false,
+            },
+            view: settings.mute,
+            weight: settings.self_distillation as f32,
+        });
         Branches {
-            settings: &self.manifest.settings,
+            settings,
+            variants: Variants::new(&self.data, &self.encoder, settings),
+            distillation,
             config: &self.manifest.encoder,
             tokenizer: &self.encoder.tokenizer,
             examples: &self.data.train,
@@ -118,12 +149,35 @@ impl Job {
         (batches, optimiser)
     }
 
+    /// Times a few steps on a copy of the weights. The first is not counted, since it allocates.
+    pub(super) fn steps_within(&self, time: Duration, state: &Replica) -> Result<u64, Error> {
+        let (objective, (mut batches, optimiser)) = (self.objective(), self.plan());
+        let mut trainer = Trainer::new(state.clone(), 0, optimiser, &self.compute);
+        let (mut seconds, mut tokens) = (0.0, 0);
+        for step in 0..optimiser.steps.min(1 + TIMED_STEPS) {
+            let batch = batches.batch(step)?;
+            let outcome = trainer.take_step(&objective, batch)?;
+            if step > 0 || optimiser.steps == 1 {
+                seconds += outcome.time.as_secs_f64();
+                tokens += objective.tokens(batch);
+            }
+        }
+        let epoch_tokens = objective.tokens(&Vec::from_iter(0..self.data.train.len()));
+        let step_seconds =
+            seconds / tokens as f64 * epoch_tokens as f64 / batches.steps_per_epoch() as f64;
+        Ok(((time.as_secs_f64() / step_seconds) as u64).clamp(1, optimiser.steps))
+    }
+
     pub(super) fn batches_as_json(&self) -> serde_json::Value {
         let (objective, (mut batches, optimiser)) = (self.objective(), self.plan());
         let example = |&example: &usize| {
             let views = self.manifest.settings.views(true).into_iter();
             let views: Vec<Vec<_>> = views
-                .map(|view| objective.sequences(example, view).collect())
+                .map(|view| {
+                    objective
+                        .sequences(&self.data.train[example], view)
+                        .collect()
+                })
                 .collect();
             json!({"example": example, "answer": self.data.train[example].targets()[0].gold, "views": views})
         };

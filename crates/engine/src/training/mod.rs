@@ -5,6 +5,7 @@ mod batches;
 mod branches;
 mod checkpoint;
 mod data;
+mod distillation;
 mod frozen;
 mod job;
 pub(crate) mod pretraining;
@@ -12,6 +13,7 @@ mod replicas;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod variants;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,19 +21,20 @@ use std::time::Duration;
 
 use cvcqa_cvc::{AdaptorInput, Loss};
 use cvcqa_data::{Label, Task};
-use cvcqa_models::{Backbone, Parameter};
+use cvcqa_models::{Backbone, BertConfig, Parameter, Parameters, Tokenizer};
 
 use crate::architecture::Net;
 use crate::encoding::{Encoded, Encoder};
+use crate::exposure::Exposure;
 use crate::run::{
-    BIAS_OUTPUTS, FORMAT, LOG, MANIFEST, Manifest, PLOT, RunWriter, SUMMARY, TAGGER,
-    TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
+    BIAS_OUTPUTS, EXPOSURE, FORMAT, LOG, MANIFEST, Manifest, PLOT, RunWriter, START, SUMMARY,
+    TAGGER, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::{
     AdaptorOrder, Bias, Compute, Error, Event, Method, Observer, RunFolder, Settings, Summary,
     TaggerKind,
 };
-use branches::LOSS_WEIGHTS;
+pub(crate) use branches::LOSS_WEIGHTS;
 use checkpoint::Progress;
 use data::EncodedData;
 pub use data::TrainingData;
@@ -46,6 +49,15 @@ pub struct Training {
     state: Replica,
 }
 
+/// The model that a run starts from.
+pub(crate) struct Origin {
+    pub(crate) config: BertConfig,
+    pub(crate) tokenizer: Tokenizer,
+    pub(crate) weights: Parameters,
+    pub(crate) exposure: Exposure,
+    pub(crate) abstains: bool,
+}
+
 impl Training {
     /// Begins a run in a new or empty folder, or with `replace` in place of another run.
     ///
@@ -58,7 +70,27 @@ impl Training {
         compute: &Compute,
         replace: bool,
     ) -> Result<Self, Error> {
-        let mut config = backbone.config().clone();
+        settings.validate(backbone.config())?;
+        let origin = Origin {
+            config: backbone.config().clone(),
+            tokenizer: backbone.tokenizer().clone(),
+            weights: Net::initial_parameters(&settings, backbone, compute.first())?,
+            exposure: Exposure::read(backbone.name().as_ref())?,
+            abstains: false,
+        };
+        Self::start_from(path, settings, origin, data, compute, replace)
+    }
+
+    pub(crate) fn start_from(
+        path: &Path,
+        settings: Settings,
+        origin: Origin,
+        data: &TrainingData,
+        compute: &Compute,
+        replace: bool,
+    ) -> Result<Self, Error> {
+        compute.check_trains()?;
+        let mut config = origin.config;
         settings.validate(&config)?;
         if let Some(rate) = settings.dropout {
             (
@@ -71,7 +103,7 @@ impl Training {
             .tagger_data
             .as_ref()
             .filter(|_| settings.tagger != TaggerKind::BuiltIn);
-        let encoder = settings.encoder(&config, backbone.tokenizer().clone(), tagger);
+        let encoder = settings.encoder(&config, origin.tokenizer, tagger);
         let encoded = data.encode(&encoder, &settings)?;
         let bias_file = match &settings.bias {
             Some(Bias::File(file)) => Some(file.clone()),
@@ -86,17 +118,17 @@ impl Training {
             Some(frozen::table::read(&file?, &encoded).map(|table| (name, table)))
         });
         let given: Vec<_> = given.collect::<Result<_, _>>()?;
-        let state = Replica::new(Net::initial_parameters(
-            &settings,
-            backbone,
-            compute.first(),
-        )?);
+        let state = Replica::new(origin.weights);
+        let exposure = origin
+            .exposure
+            .with_settings(&settings)
+            .with_examples(&encoded.train_examples);
 
         let [train, valid] = data.checksums();
         let manifest = Manifest {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
-            abstains: data.has_unanswerable(),
+            abstains: origin.abstains || data.has_unanswerable(),
             adaptor_input: adaptor_input(&settings, &encoder, &encoded, data)?,
             augmentation: encoded.augmentation.clone(),
             settings,
@@ -115,6 +147,10 @@ impl Training {
                 Ok(frozen::table::write(path, &table, &encoded)?)
             })?;
         }
+        if manifest.settings.self_distillation > 0.0 {
+            writer.write_tensors(START, &state.parameters)?;
+        }
+        writer.write_json(EXPOSURE, &exposure)?;
         progress.save(&state, &writer)?;
         writer.write_json(MANIFEST, &manifest)?;
         let job = Job::new(writer, manifest, encoder, encoded.into(), compute);
@@ -135,6 +171,7 @@ impl Training {
         data: &TrainingData,
         compute: &Compute,
     ) -> Result<Self, Error> {
+        compute.check_trains()?;
         let run = RunFolder::open(path)?;
         let writer = RunWriter::lock(path)?;
         settings.validate(&run.manifest.encoder)?;
@@ -174,6 +211,7 @@ impl Training {
         replace: bool,
         observer: &mut dyn Observer,
     ) -> Result<Summary, Error> {
+        compute.check_trains()?;
         let summary = from
             .summary()
             .filter(|_| from.settings().method == Method::Cvc);
@@ -214,8 +252,11 @@ impl Training {
         [LOG, WEIGHTS]
             .iter()
             .try_for_each(|name| job.writer.copy(name, &from.path().join(name)))?;
-        if from.path().join(PLOT).exists() {
-            job.writer.copy(PLOT, &from.path().join(PLOT))?;
+        for name in [PLOT, EXPOSURE]
+            .into_iter()
+            .filter(|name| from.path().join(name).exists())
+        {
+            job.writer.copy(name, &from.path().join(name))?;
         }
         let (c, mv_threshold) = job.fit_adaptor(observer)?;
         let summary = Summary {
@@ -246,6 +287,17 @@ impl Training {
     pub fn save_every(mut self, interval: Duration) -> Self {
         self.job.save_interval = interval;
         self
+    }
+
+    /// Unless the run has `max_steps`, gives it as many as fit into `time`. They are recorded, so that
+    /// a resumed run takes the same.
+    pub(crate) fn within(mut self, time: Duration) -> Result<Self, Error> {
+        if self.job.manifest.settings.max_steps.is_none() {
+            self.job.start = self.job.starting_network()?;
+            self.job.manifest.settings.max_steps = Some(self.job.steps_within(time, &self.state)?);
+            self.job.writer.write_json(MANIFEST, &self.job.manifest)?;
+        }
+        Ok(self)
     }
 
     /// Trains any bias model or teacher and then the branches, keeps the best checkpoint by `valid`,

@@ -81,6 +81,7 @@ impl Pretraining {
         backbone: Option<&Backbone>,
         compute: &Compute,
     ) -> Result<Self, Error> {
+        compute.check_trains()?;
         let mut config = backbone.map_or_else(
             || settings.size.config(),
             |backbone| backbone.config().clone(),
@@ -152,6 +153,7 @@ impl Pretraining {
         settings: PretrainingSettings,
         compute: &Compute,
     ) -> Result<Self, Error> {
+        compute.check_trains()?;
         let (mut manifest, writer) = (read_manifest(path)?, RunWriter::lock(path)?);
         settings.validate(&manifest.encoder)?;
         let corpus = Corpus::open(&settings.corpus)?;
@@ -266,6 +268,7 @@ impl Pretraining {
                     write_backbone(
                         &folder,
                         &Export::new(config, branching, weights, &tokenizer),
+                        None,
                         None,
                     )?;
                 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::passage_numbers;
-use crate::audit::finding::MARGIN;
+use crate::audit::finding::{FEWEST_PASSAGES, MARGIN};
 use crate::audit::{Finding, FindingKind, chance, remedy, slices};
 use crate::case::few;
 use crate::{Case, Error, Figure};
@@ -61,6 +61,7 @@ pub(super) fn measure(
         .collect();
     let passages: Vec<_> = picks.iter().map(|pick| passages[pick.example]).collect();
 
+    let has_enough = HashSet::<&usize>::from_iter(&passages).len() >= FEWEST_PASSAGES;
     let mut heuristics = Vec::new();
     for (rule, (name, title)) in rules(task).iter().copied().enumerate() {
         let hits = hits(&picks, rule, &passages);
@@ -68,7 +69,7 @@ pub(super) fn measure(
         let over_chance =
             Figure::difference((0..hits.len()).map(|at| (hits[at], chances[at], passages[at])))?;
         let chance = chance::percentage(&chances);
-        if over_chance.low > MARGIN {
+        if has_enough && over_chance.low > MARGIN {
             let solved = picks.iter().zip(&hits).filter(|&(_, &hit)| hit == 1.0);
             let solved = few(examples, solved.map(|(pick, _)| pick.example));
             findings.push(Finding {
@@ -79,8 +80,8 @@ pub(super) fn measure(
                 points: over_chance,
                 cases: solved.into_iter().map(|index| Case::new(&examples[index])).collect(),
                 train_flags: match name {
-                    "overlap" => remedy::for_overlap(examples),
-                    _ => remedy::for_surface(task),
+                    "overlap" => remedy::for_word_matching(task),
+                    _ => Vec::new(),
                 },
             });
         }

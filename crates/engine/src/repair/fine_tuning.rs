@@ -1,0 +1,64 @@
+//! The training of a repair.
+
+use std::path::Path;
+
+use cvcqa_data::{Example, Task};
+
+use super::Repair;
+use crate::training::Origin;
+use crate::{Compute, Error, Model, Observer, RunFolder, Settings, Training};
+
+/// The settings were chosen on validation data, as docs/repair.md describes.
+pub(super) fn recipe(model: &Model) -> Result<Settings, Error> {
+    let own = model.conventional_settings()?;
+    let is_span = match own.task {
+        Task::Pair => {
+            let cause = "repair is for the tasks span, choice and select; for pairs, train with a method such as learned-mixin";
+            return Err(Error::Setting(cause.into()));
+        }
+        task => task == Task::Span,
+    };
+    Ok(Settings {
+        backbone: model
+            .run()
+            .map_or(own.backbone.clone(), |run| run.path().display().to_string()),
+        counterfactuals: 1.0,
+        self_distillation: if is_span { 1.0 } else { 0.0 },
+        // With dropout, a model cannot match its own predictions.
+        dropout: if is_span { Some(0.0) } else { own.dropout },
+        epochs: Some(2),
+        max_steps: None,
+        ..own
+    })
+}
+
+impl Repair<'_> {
+    /// Begins, resumes or finds finished the run in `path`. It keeps its last step.
+    pub(super) fn fine_tune(
+        &self,
+        origin: Origin,
+        (train, is_resumed): (&[Example], bool),
+        path: &Path,
+        compute: &Compute,
+        observer: &mut dyn Observer,
+    ) -> Result<Model, Error> {
+        let (mut settings, data) = (
+            self.settings.clone(),
+            self.data.with_train_only(train.to_vec()),
+        );
+        let training = if is_resumed {
+            settings.max_steps = settings
+                .max_steps
+                .or(RunFolder::open(path)?.settings().max_steps);
+            Training::resume(path, &settings, &data, compute)
+        } else {
+            Training::start_from(path, settings, origin, &data, compute, true)
+        };
+        match training {
+            Ok(training) => drop(training.within(self.time)?.run(observer)?),
+            Err(Error::RunFinished(_)) => {}
+            Err(error) => return Err(error),
+        }
+        Model::open(path, compute)
+    }
+}
