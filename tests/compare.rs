@@ -102,7 +102,7 @@ fn training_rows_are_found_by_content_and_kept_out_of_gates() {
     // Under other ids, in other case, and in a file that the run does not name.
     let disguised = generated(80)
         .replace("\"id\":\"", "\"id\":\"new-")
-        .replace("What", "WHAT");
+        .to_lowercase();
     sandbox.write("copy.jsonl", disguised);
 
     for model in ["after", "exported"] {

@@ -197,8 +197,11 @@ fn nothing_that_is_reported_is_trained_on_and_too_little_data_is_refused() {
     );
     assert!(!sandbox.path("new").exists());
 
-    // The test file's ten passages are also in the training file.
-    sandbox.write("set/train.jsonl", generated(80));
+    // The test file's ten passages are also in the training file, with one more sentence.
+    sandbox.write(
+        "set/train.jsonl",
+        generated(80).replace("\"passage\":\"", "\"passage\":\"It rained. "),
+    );
     sandbox.write(
         "set/dev.jsonl",
         lines(&cvcqa_datasets::generate_sample(40, 0.85, 6)),
@@ -295,4 +298,59 @@ fn a_span_model_is_repaired_and_exported() {
         .run("predict --model new/model --passage Ivo. --question Who?")
         .json();
     assert!("Ivo.".contains(answer["answer"].as_str().unwrap()));
+}
+
+#[test]
+fn a_new_threshold_alone_is_no_repair() {
+    let sandbox = Sandbox::new();
+    // It learns nothing, then or in the repair, and its threshold is tuned on two examples.
+    sandbox.run("train --backbone bert --task select --limit 2 --learning-rate 1e-12 --attacks none --out old");
+    let failed = Output::of(&mut sandbox.command(
+        "repair --model old --data sample-select --steps 1 --precision f32 --out new --json",
+    ));
+    assert_eq!(failed.code, Some(1), "{}", failed.stderr);
+    assert!(
+        failed.json()["sets"][0]["difference"]["value"]
+            .as_f64()
+            .unwrap()
+            .abs()
+            < 0.5
+    );
+}
+
+#[test]
+fn a_refused_repair_leaves_the_last_one_and_the_users_files() {
+    let sandbox = with_run();
+    let repair = format!("repair --model old --steps 1 --limit 40 {OPEN} --out new");
+    sandbox.run(&format!("{repair} --data sample"));
+    let weights = sandbox.read("new/model/model.safetensors");
+
+    let long = json!({"passage": "Long.", "question": "why ".repeat(900), "options": ["a", "b"], "answer": 0});
+    sandbox.write("set/train.jsonl", format!("{}{long}", generated(8)));
+    sandbox.write(
+        "set/dev.jsonl",
+        lines(&cvcqa_datasets::generate_sample(8, 0.85, 6)),
+    );
+    sandbox.write(
+        "set/test.jsonl",
+        lines(&cvcqa_datasets::generate_sample(8, 0.85, 7)),
+    );
+    sandbox.assert_refuses(&format!("{repair} --data set --force"), "tokens");
+    sandbox.assert_refuses(
+        "train --backbone new/model --out new --force",
+        "would delete the backbone",
+    );
+    sandbox.run(&format!(
+        "{TRAIN} --attacks none --seed 1 --out old --force"
+    ));
+    sandbox.assert_refuses(
+        &format!("{repair} --data sample --resume"),
+        "not those that the repair began with",
+    );
+    sandbox.write("new/model/model.onnx", "Mine");
+    sandbox.assert_refuses(
+        &format!("{repair} --data sample --force"),
+        "model.onnx: a repair did not write this",
+    );
+    assert!(sandbox.read("new/model/model.safetensors") == weights);
 }

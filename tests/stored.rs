@@ -63,6 +63,11 @@ fn the_training_rows_of_a_run_of_format_1_are_found_in_its_data() {
         sandbox.run(compare).json()["training_rows"],
         manifest["train"]["examples"]
     );
+    sandbox.run("export choice --out model");
+    let exported = sandbox
+        .run("compare model model --data choice.jsonl --json")
+        .json();
+    assert_eq!(exported["training_rows_unknown"], true);
     fs::rename(sandbox.path("choice.jsonl"), sandbox.path("moved.jsonl")).unwrap();
     let moved = sandbox.run(&compare.replace("choice.jsonl", "moved.jsonl"));
     assert!(

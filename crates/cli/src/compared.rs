@@ -71,6 +71,9 @@ pub(crate) fn remarks(comparison: &Comparison, who: &str, whole: usize) -> Vec<S
             "{training_rows} of the {drawn} examples are training rows of {who}, and are left out."
         ));
     }
+    if comparison.training_rows_unknown {
+        remarks.push(format!("The training rows of {who} were not all recorded, so some of these examples may be among them."));
+    }
     if whole > drawn && !sets[0].worst_case {
         remarks.push(format!(
             "These are {} of the set's {whole} examples.",

@@ -154,7 +154,8 @@ impl<'a> RepairBuilder<'a> {
         }
     }
 
-    /// The least average gain under attacks that were not trained on: 3 unless set, or 0 for nodes.
+    /// The least average gain under attacks that were not trained on: 3 unless set. For nodes it
+    /// applies to `echo` too, and unless set is 3 there and 0 for the rest.
     pub fn min_gain(self, points: f64) -> Self {
         Self {
             min_gain: Some(points),
@@ -224,6 +225,10 @@ impl<'a> RepairBuilder<'a> {
         }
         plan.settings.seed = self.seed.unwrap_or(plan.settings.seed);
         plan.gates.max_clean_drop = self.max_clean_drop.or(plan.gates.max_clean_drop);
+        plan.gates.min_seen_gain = plan
+            .gates
+            .min_seen_gain
+            .map(|own| self.min_gain.unwrap_or(own));
         plan.gates.min_gain = self.min_gain.or(plan.gates.min_gain);
         (plan.gates.lower_bound, plan.resume, plan.replace) =
             (self.lower_bound, self.resume, self.replace);

@@ -24,6 +24,8 @@ pub struct Comparison {
     pub training_rows: usize,
     /// Whether they are scored. They are left out, unless there are no others.
     pub includes_training_rows: bool,
+    /// Whether there may be more, since a model comes from a run that did not record its own.
+    pub training_rows_unknown: bool,
     /// The mean of the differences under the attacks that neither was trained on, if there are any.
     pub gain: Option<Figure>,
     /// What each attack had to leave out. One that attacked nothing has no set.
@@ -133,6 +135,7 @@ impl Evaluation<'_> {
             controls,
             training_rows,
             includes_training_rows,
+            training_rows_unknown: exposures.iter().any(|exposure| exposure.is_incomplete),
             coverage: report.attacks,
             gain: gain.transpose()?.map(Figure::of),
         })

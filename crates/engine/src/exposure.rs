@@ -5,11 +5,10 @@ use std::path::Path;
 
 use cvcqa_attacks::{Attack, OVER_CORRECTION};
 use cvcqa_data::Example;
-use cvcqa_data::text::{sentences, terms};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use crate::fingerprint::Fingerprints;
 use crate::run::{EXPOSURE, read_versioned};
 use crate::{Error, Settings};
 
@@ -23,8 +22,10 @@ pub(crate) struct Exposure {
     seen: BTreeSet<String>,
     /// The names of the sets that counterfactual examples resemble.
     related: BTreeSet<String>,
-    /// A [`fingerprint`] of each training example.
+    /// A fingerprint of each training example.
     examples: BTreeSet<u64>,
+    /// Whether it descends from a run of the first release, whose examples were not recorded.
+    pub(crate) is_incomplete: bool,
 }
 
 impl Default for Exposure {
@@ -34,6 +35,7 @@ impl Default for Exposure {
             seen: BTreeSet::new(),
             related: BTreeSet::new(),
             examples: BTreeSet::new(),
+            is_incomplete: false,
         }
     }
 }
@@ -67,7 +69,9 @@ impl Exposure {
     }
 
     pub(crate) fn with_examples(mut self, examples: &[Example]) -> Self {
-        let fingerprints = examples.par_iter().map(|example| fingerprint(example).0);
+        let fingerprints = examples
+            .par_iter()
+            .map(|example| Fingerprints::of_example(example).whole);
         self.examples.extend(fingerprints.collect::<Vec<_>>());
         self
     }
@@ -104,12 +108,8 @@ impl Exposure {
             return vec![false; examples.len()];
         }
         let is_known = |example: &Example| {
-            let (whole, sentences) = fingerprint(example);
-            let shortened = sentences
-                .iter()
-                .map(|&sentence| whole.wrapping_sub(sentence));
-            std::iter::once(whole)
-                .chain(shortened)
+            Fingerprints::of_example(example)
+                .all()
                 .any(|print| self.examples.contains(&print))
         };
         let found: Vec<_> = examples.par_iter().map(is_known).collect();
@@ -124,34 +124,6 @@ impl Exposure {
         };
         examples.iter().zip(&found).map(with_original).collect()
     }
-}
-
-/// A number that stands for an example's question and passage, whatever their case, spacing and
-/// punctuation. It is a sum, and the second value holds the passage's terms, one for each sentence.
-fn fingerprint(example: &Example) -> (u64, Vec<u64>) {
-    let passage = example.passage();
-    let of_sentences = sentences(passage)
-        .into_iter()
-        .map(|bytes| hash("sentence", &passage[bytes]));
-    let of_sentences: Vec<_> = of_sentences.collect();
-    // A question such as "Which is true?" is told from its like only by its answer.
-    let option = example
-        .as_choice()
-        .and_then(|choice| choice.options.get(choice.answer?));
-    let asked = hash("question", example.question())
-        .wrapping_add(option.map_or(0, |text| hash("option", text)));
-    (
-        of_sentences.iter().copied().fold(asked, u64::wrapping_add),
-        of_sentences,
-    )
-}
-
-/// Of a text's words alone.
-pub(crate) fn hash(role: &str, text: &str) -> u64 {
-    let digest = Sha256::digest(format!("{role} {}", terms(text).join(" ")));
-    digest[..8]
-        .iter()
-        .fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 #[cfg(test)]
@@ -174,7 +146,7 @@ mod tests {
         ];
         let exposure = Exposure::default().with_examples(&trained);
         let (examples, expected): (Vec<_>, Vec<_>) = [
-            (span("ADA  left.\nIvo stayed", "who left"), true),
+            (span("ADA  left, ivo\nstayed", "who left"), true),
             (span("Ada left. Una came. Ivo stayed.", "Who left?"), true),
             (span("Ada left. Ivo stayed.", "Who stayed?"), false),
             (span("Ada left. Una stayed.", "Who left?"), false),

@@ -15,6 +15,8 @@ pub struct Gates {
     pub max_clean_drop: Option<f64>,
     /// The least that it must gain, on average, under the attacks that neither was trained on.
     pub min_gain: Option<f64>,
+    /// The least that it must gain under each attack that one of them was trained on.
+    pub min_seen_gain: Option<f64>,
     /// Whether to judge the lower end of each difference's 95% interval, and not its value.
     pub lower_bound: bool,
 }
@@ -25,7 +27,7 @@ pub struct Gates {
 pub struct Gate {
     /// `max-clean-drop` or `min-gain`.
     pub gate: &'static str,
-    /// The control set that it is about, if any.
+    /// The control set or the attack that it is about, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set: Option<String>,
     /// The limit.
@@ -43,7 +45,7 @@ impl Gates {
     /// A verdict for each limit. It is an error if the comparison cannot support one.
     pub fn judge(&self, comparison: &Comparison) -> Result<Vec<Gate>, Error> {
         if comparison.includes_training_rows
-            && (self.max_clean_drop.is_some() || self.min_gain.is_some())
+            && (self.max_clean_drop.is_some() || self.min_gain.or(self.min_seen_gain).is_some())
         {
             return Err(Error::Setting(format!(
                 "no gate can be judged, because all {} examples are training rows of a model; give data that neither was trained on",
@@ -93,6 +95,21 @@ impl Gates {
                 lower_bound,
                 passed,
             });
+        }
+        for change in comparison
+            .sets
+            .iter()
+            .filter(|change| change.seen_in_training)
+        {
+            let value = judged(change.difference);
+            gates.extend(self.min_seen_gain.map(|limit| Gate {
+                gate: "min-gain",
+                set: Some(change.set.clone()),
+                limit,
+                value,
+                lower_bound,
+                passed: value >= limit - ROUNDING,
+            }));
         }
         Ok(gates)
     }

@@ -39,6 +39,7 @@ mod event;
 mod explanation;
 mod exposure;
 mod figure;
+mod fingerprint;
 mod gates;
 mod inference;
 mod marking;

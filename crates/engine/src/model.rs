@@ -198,12 +198,12 @@ impl Model {
         Ok(self)
     }
 
-    /// Declares examples that it was trained on, besides those that its folder records. Reports then
+    /// Declares the examples that it was trained on and that its folder does not record. Reports then
     /// count them, and comparisons leave them out.
     pub fn trained_on(mut self, examples: &[Example]) -> Self {
-        self.exposure = Arc::unwrap_or_clone(self.exposure)
-            .with_examples(examples)
-            .into();
+        let exposure = Arc::make_mut(&mut self.exposure);
+        *exposure = std::mem::take(exposure).with_examples(examples);
+        exposure.is_incomplete = false;
         self
     }
 

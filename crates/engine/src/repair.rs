@@ -3,10 +3,11 @@
 //! The model is fine-tuned on counterfactual examples, its new weights are blended with the old ones
 //! as far as the clean score allows, and the result is compared with the original on held-out data.
 
+mod apart;
 mod blending;
 mod fine_tuning;
 
-use std::collections::HashSet;
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,8 +17,7 @@ use cvcqa_data::{Example, Task};
 use serde::Serialize;
 
 use crate::comparison::without_training_rows;
-use crate::exposure::hash;
-use crate::run::{FINE_TUNED, RunWriter, TAGGER};
+use crate::run::{FINE_TUNED, ORIGINAL, RunWriter, TAGGER, tensors};
 use crate::{
     Audit, Comparison, Compute, Error, Evaluation, Event, Gate, Gates, Model, Observer, RunFolder,
     Settings, TrainingData,
@@ -99,6 +99,7 @@ impl<'a> Repair<'a> {
                 } else {
                     3.0
                 }),
+                min_seen_gain: (settings.task == Task::Select).then_some(3.0),
                 lower_bound: false,
             },
             settings,
@@ -130,7 +131,21 @@ impl<'a> Repair<'a> {
         let (train, withheld) = self.keep_apart(&original)?;
         self.check_can_be_judged(&original)?;
         let is_resumed = self.resume && Self::exists(path);
-        let writer = self.claim(model, path, is_resumed)?;
+        let train = self.data.with_train_only(train);
+        let others = self
+            .selection
+            .iter()
+            .chain(&self.controls)
+            .chain(&self.evaluation.published);
+        original.check_takes(
+            &self.settings,
+            &train,
+            others.flat_map(|(_, examples)| examples).chain(&self.test),
+        )?;
+        let checksum = tensors::checksum(&origin.weights, &Default::default());
+        let writer = self.claim((model, &checksum), path, is_resumed)?;
+        // Or a new threshold alone would pass for a repair.
+        let original = self.with_tuned_threshold(original, observer)?.0;
 
         observer.notify(Event::Repairing {
             phase: "Auditing the original model",
@@ -167,7 +182,7 @@ impl<'a> Repair<'a> {
         let gates = self.gates.judge(&comparison)?;
         Ok(Repaired {
             audit,
-            train: train.len(),
+            train: train.train().len(),
             withheld,
             steps: tuned
                 .run()
@@ -179,50 +194,6 @@ impl<'a> Repair<'a> {
             passed: gates.iter().all(|gate| gate.passed),
             gates,
         })
-    }
-
-    /// The examples to train on, and how many were withheld. No reported passage is trained on or
-    /// chosen by, and no example that the model was trained on is chosen by.
-    fn keep_apart(&mut self, model: &Model) -> Result<(Vec<Example>, usize), Error> {
-        fn keys<'a>(examples: impl IntoIterator<Item = &'a Example>) -> HashSet<u64> {
-            examples.into_iter().map(key).collect()
-        }
-        fn key(example: &Example) -> u64 {
-            let passage = example.passage();
-            hash(
-                "passage",
-                if passage.trim().is_empty() {
-                    example.question()
-                } else {
-                    passage
-                },
-            )
-        }
-        let others = self.evaluation.published.iter().chain(&self.controls);
-        let reported = keys(others.flat_map(|(_, examples)| examples).chain(&self.test));
-        let mut withheld = 0;
-        for (name, examples) in &mut self.selection {
-            let given = examples.len();
-            examples.retain(|example| !reported.contains(&key(example)));
-            withheld += given - examples.len();
-            *examples = without_training_rows([model.exposure()], examples);
-            examples.retain(Example::is_labelled);
-            if examples.is_empty() {
-                return Err(Error::Setting(format!(
-                    "the {name} set has no labelled example that is neither reported nor trained on, so nothing can be chosen on it"
-                )));
-            }
-        }
-        let chosen_by = keys(self.selection.iter().flat_map(|(_, examples)| examples));
-        let mut train = self.data.train().to_vec();
-        train.retain(|example| !reported.contains(&key(example)));
-        withheld += self.data.train().len() - train.len();
-        train.retain(|example| !chosen_by.contains(&key(example)));
-        if train.is_empty() || self.selection.is_empty() {
-            let cause = "every training passage is also in a set that is reported or chosen on; give other data to train on";
-            return Err(Error::Setting(cause.into()));
-        }
-        Ok((train, withheld))
     }
 
     /// Fails before training if the gates would fail to judge after it.
@@ -242,7 +213,12 @@ impl<'a> Repair<'a> {
         Ok(())
     }
 
-    fn claim(&self, model: &Model, path: &Path, is_resumed: bool) -> Result<RunWriter, Error> {
+    fn claim(
+        &self,
+        (model, checksum): (&Model, &str),
+        path: &Path,
+        is_resumed: bool,
+    ) -> Result<RunWriter, Error> {
         let own = model
             .run()
             .map_or(Path::new(&model.settings().backbone), RunFolder::path);
@@ -254,10 +230,19 @@ impl<'a> Repair<'a> {
                 "it holds the model to repair; a repair needs a folder of its own",
             ));
         }
-        match is_resumed {
-            true => RunWriter::lock(path),
-            false => RunWriter::create(path, self.replace),
+        RunWriter::check_room_for_repair(path)?;
+        if is_resumed {
+            let file = path.join(ORIGINAL);
+            if fs::read_to_string(&file).map_err(|cause| Error::run(&file, cause))? != checksum {
+                return Err(Error::Changed(
+                    "the model's weights are not those that the repair began with".into(),
+                ));
+            }
+            return RunWriter::lock(path);
         }
+        let writer = RunWriter::create(path, self.replace)?;
+        writer.write(ORIGINAL, |file| Ok(fs::write(file, checksum)?))?;
+        Ok(writer)
     }
 
     /// Published attacks are left to the comparison, since they cannot be sampled with the rest.

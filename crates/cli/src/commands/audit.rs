@@ -53,7 +53,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 fn audit_model(args: &Args, model: Model) -> Result<()> {
     let (mut source, mut part) = args.trial.examples(&model)?;
-    let model = args.model.adjust(model, part.task(), None)?;
+    let model = args
+        .model
+        .adjust(models::with_training_rows(model), part.task(), None)?;
     args.model.warn_if_it_cannot_abstain(&model, &part.examples);
     if !args.all && args.trial.selection.limit.is_none() {
         let size =

@@ -45,7 +45,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     if let Some(run) = model.run() {
         note(format_args!("Evaluating {}.", run.path().display()));
     }
-    let model = args.model.adjust(model, part.task(), None)?;
+    let model = args
+        .model
+        .adjust(models::with_training_rows(model), part.task(), None)?;
     let reading = args.model.reading(part.task());
     let baseline = baseline.map(|model| model.answering(reading)).transpose()?;
     args.model.warn_if_it_cannot_abstain(&model, &part.examples);

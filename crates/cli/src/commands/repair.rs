@@ -56,7 +56,7 @@ pub(crate) struct Args {
     /// Exit with 1 if a clean set or the over-correction probe loses more points [default: 1.5]
     #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true, help_heading = "Gates")]
     max_clean_drop: Option<f64>,
-    /// Exit with 1 if the average gain is less, under the attacks that were not trained on [default: 3; for nodes, 0]
+    /// Exit with 1 if the average gain is less, under the attacks that were not trained on [default: 3; for nodes 0, and 3 under echo]
     #[arg(long, value_name = "POINTS", value_parser = finite, allow_negative_numbers = true, help_heading = "Gates")]
     min_gain: Option<f64>,
     /// Judge the lower bound of each difference's 95% interval, and not its value

@@ -1,5 +1,6 @@
 //! A model's weights, as the start of more training or as one side of a blend.
 
+use cvcqa_data::Example;
 use cvcqa_models::Parameters;
 
 use super::network::Network;
@@ -7,7 +8,7 @@ use super::{Body, Model};
 use crate::architecture::Net;
 use crate::encoding::NodeReading;
 use crate::training::{LOSS_WEIGHTS, Origin};
-use crate::{Architecture, BiasTraining, Compute, Error, Method, Settings};
+use crate::{Architecture, BiasTraining, Compute, Error, Method, Settings, TrainingData};
 
 impl Model {
     fn network(&self) -> Result<&Network, Error> {
@@ -69,6 +70,19 @@ impl Model {
             exposure: (*self.exposure).clone(),
             abstains: self.abstains(),
         })
+    }
+
+    /// Fails if it could not be trained on `data`, or could not answer one of the `others`.
+    pub(crate) fn check_takes<'a>(
+        &self,
+        settings: &Settings,
+        data: &TrainingData,
+        others: impl Iterator<Item = &'a Example>,
+    ) -> Result<(), Error> {
+        let encoder = &self.network()?.encoder;
+        settings.validate(&self.config)?;
+        data.check(encoder, settings)?;
+        encoder.encode_all(others, &[]).map(drop)
     }
 
     /// The same model with other weights for its robust branch, which is all that it then has.

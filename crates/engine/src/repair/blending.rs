@@ -62,11 +62,7 @@ impl Repair<'_> {
             let share = f64::from(tenths) / f64::from(SHARES);
             let weights = mixed(start, &end, share as f32);
             let model = tuned.with_weights(&weights, &compute)?;
-            let threshold = self.tuned_threshold(&model, observer)?;
-            let model = model.answering(Answering {
-                threshold,
-                ..Answering::default()
-            })?;
+            let (model, threshold) = self.with_tuned_threshold(model, observer)?;
             let mut blend = Blend {
                 share,
                 losses: BTreeMap::new(),
@@ -126,13 +122,14 @@ impl Repair<'_> {
         Ok((blends, share))
     }
 
-    fn tuned_threshold(
+    /// A model that selects nodes gets the threshold that is best on the first set to choose by.
+    pub(super) fn with_tuned_threshold(
         &self,
-        model: &Model,
+        model: Model,
         observer: &mut dyn Observer,
-    ) -> Result<Option<f32>, Error> {
+    ) -> Result<(Model, Option<f32>), Error> {
         if model.task() != Task::Select || model.settings().architecture.tags_words() {
-            return Ok(None);
+            return Ok((model, None));
         }
         let (name, examples) = &self.selection[0];
         let answers = model.answer(
@@ -141,7 +138,13 @@ impl Repair<'_> {
             Stage::Blending,
             observer,
         )?;
-        Ok(tune(examples, &answers[0].predictions).map(|(threshold, _)| threshold))
+        let threshold = tune(examples, &answers[0].predictions).map(|(threshold, _)| threshold);
+        let answering = Answering {
+            threshold,
+            keep: Some(usize::MAX),
+            ..Answering::default()
+        };
+        Ok((model.answering(answering)?, threshold))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use cvcqa_data::{Example, Task};
+use cvcqa_data::Task;
 
 use super::Repair;
 use crate::training::Origin;
-use crate::{Compute, Error, Model, Observer, RunFolder, Settings, Training};
+use crate::{Compute, Error, Model, Observer, RunFolder, Settings, Training, TrainingData};
 
 /// The settings were chosen on validation data, as docs/repair.md describes.
 pub(super) fn recipe(model: &Model) -> Result<Settings, Error> {
@@ -37,22 +37,19 @@ impl Repair<'_> {
     pub(super) fn fine_tune(
         &self,
         origin: Origin,
-        (train, is_resumed): (&[Example], bool),
+        (data, is_resumed): (&TrainingData, bool),
         path: &Path,
         compute: &Compute,
         observer: &mut dyn Observer,
     ) -> Result<Model, Error> {
-        let (mut settings, data) = (
-            self.settings.clone(),
-            self.data.with_train_only(train.to_vec()),
-        );
+        let mut settings = self.settings.clone();
         let training = if is_resumed {
             settings.max_steps = settings
                 .max_steps
                 .or(RunFolder::open(path)?.settings().max_steps);
-            Training::resume(path, &settings, &data, compute)
+            Training::resume(path, &settings, data, compute)
         } else {
-            Training::start_from(path, settings, origin, &data, compute, true)
+            Training::start_from(path, settings, origin, data, compute, true)
         };
         match training {
             Ok(training) => drop(training.within(self.time)?.run(observer)?),

@@ -40,6 +40,8 @@ const REPORT: &str = "report.json";
 pub(crate) const EXPOSURE: &str = "cvcqa-exposure.json";
 /// In a repair's folder: the run before blending, the export, and the reports.
 pub(crate) const FINE_TUNED: &str = "fine-tuned";
+/// The checksum of the weights that are being repaired.
+pub(crate) const ORIGINAL: &str = "original.sha256";
 const REPAIRED_MODEL: &str = "model";
 const REPAIR_REPORTS: [&str; 2] = ["repair.json", "report.html"];
 const CARD: &str = "README.md";
@@ -183,7 +185,9 @@ impl RunFolder {
     }
 
     pub(crate) fn exposure(&self) -> Result<Exposure, Error> {
-        Ok(Exposure::read(&self.path)?.with_settings(self.settings()))
+        let mut exposure = Exposure::read(&self.path)?.with_settings(self.settings());
+        exposure.is_incomplete |= !self.records_training_rows();
+        Ok(exposure)
     }
 
     /// Keeps a report in the folder, as `report.json`.

@@ -55,7 +55,7 @@ pub(crate) fn read_state(
     }
 }
 
-fn checksum(tensors: &Parameters, note: &Note) -> String {
+pub(crate) fn checksum(tensors: &Parameters, note: &Note) -> String {
     let mut hash = Sha256::new();
     hash.update(Value::from(note.clone()).to_string());
     for (name, parameter) in tensors.iter() {

@@ -1,5 +1,6 @@
 //! Writing a run folder, so that a kill at any moment leaves every file whole.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -10,8 +11,8 @@ use serde::Serialize;
 use super::tensors::{self, Note};
 use super::{
     ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, EARLIER_STATE, EXPOSURE, FINE_TUNED, LOG, MANIFEST,
-    PLOT, PRETRAINING, REPAIR_REPORTS, REPAIRED_MODEL, REPORT, RESUME_STATE, RunFolder, START,
-    SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
+    ORIGINAL, PLOT, PRETRAINING, REPAIR_REPORTS, REPAIRED_MODEL, REPORT, RESUME_STATE, RunFolder,
+    START, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::Error;
 use crate::exposure::Exposure;
@@ -72,6 +73,7 @@ impl RunWriter {
         }
         if is_repair {
             writer.remove_repair_results()?;
+            writer.remove(ORIGINAL)?;
         }
         for inner in [BIAS_MODEL, TEACHER_MODEL, FINE_TUNED].map(|name| path.join(name)) {
             if inner.join(LOCK).exists() {
@@ -81,6 +83,35 @@ impl RunWriter {
             }
         }
         Ok(writer)
+    }
+
+    /// Fails if a repair in this folder would replace, or find in its way, something that is not its own.
+    pub(crate) fn check_room_for_repair(path: &Path) -> Result<(), Error> {
+        let is_repair = path.join(FINE_TUNED).join(LOCK).exists();
+        let is_exported = |name: &OsStr| {
+            Export::FILES
+                .iter()
+                .chain(&[CARD, EXPOSURE])
+                .any(|own| name == *own)
+        };
+        let exported = fs::read_dir(path.join(REPAIRED_MODEL))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let others = exported
+            .filter(|entry| !is_repair || !is_exported(&entry.file_name()))
+            .map(|entry| entry.path());
+        let reports = REPAIR_REPORTS
+            .iter()
+            .map(|name| path.join(name))
+            .filter(|file| !is_repair && file.exists());
+        match others.chain(reports).next() {
+            Some(file) => Err(Error::run(
+                &file,
+                "a repair did not write this, and needs its place; move it, or choose another folder",
+            )),
+            None => Ok(()),
+        }
     }
 
     /// What a repair writes once it has been judged, which must not outlive the weights.

@@ -117,6 +117,11 @@ impl TrainingData {
             .collect()
     }
 
+    /// Fails where training would.
+    pub(crate) fn check(&self, encoder: &Encoder, settings: &Settings) -> Result<(), Error> {
+        self.encode(encoder, settings).map(drop)
+    }
+
     pub(super) fn encode(
         &self,
         encoder: &Encoder,

@@ -15,7 +15,7 @@ mod tests;
 mod trainer;
 mod variants;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,8 +31,8 @@ use crate::run::{
     TAGGER, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
 };
 use crate::{
-    AdaptorOrder, Bias, Compute, Error, Event, Method, Observer, RunFolder, Settings, Summary,
-    TaggerKind,
+    AdaptorOrder, Bias, Compute, Error, Event, Method, Observer, Repair, RunFolder, Settings,
+    Summary, TaggerKind,
 };
 pub(crate) use branches::LOSS_WEIGHTS;
 use checkpoint::Progress;
@@ -71,6 +71,19 @@ impl Training {
         replace: bool,
     ) -> Result<Self, Error> {
         settings.validate(backbone.config())?;
+        let is_inside = |(own, out): (PathBuf, PathBuf)| own.starts_with(out);
+        if Repair::exists(path)
+            && Path::new(backbone.name())
+                .canonicalize()
+                .ok()
+                .zip(path.canonicalize().ok())
+                .is_some_and(is_inside)
+        {
+            return Err(Error::run(
+                path,
+                "replacing this repair would delete the backbone; choose another folder",
+            ));
+        }
         let origin = Origin {
             config: backbone.config().clone(),
             tokenizer: backbone.tokenizer().clone(),
