@@ -207,7 +207,7 @@ impl<'a> RepairBuilder<'a> {
         sources.check_task(&model, &test)?;
         // An audit's sample allows for a dozen readings in two minutes, in f32 on two cores.
         let is_fast = compute.is_gpu() || compute.precision() == Precision::Bf16;
-        let affordable = Audit::sample_size(&model, &test.examples)? * if is_fast { 16 } else { 4 };
+        let affordable = Audit::sample_size(&model, &test.examples)? * if is_fast { 20 } else { 5 };
         let limit = self.limit.unwrap_or(affordable.clamp(SAMPLE.0, SAMPLE.1));
         ensure!(limit > 0, "limit is 0, but must be at least 1");
 

@@ -56,7 +56,7 @@ pub struct Repair<'a> {
 pub struct Repaired {
     /// Of the original model, on a sample of the test set.
     pub audit: Audit,
-    /// The examples that were trained on.
+    /// The examples that training drew from.
     pub train: usize,
     /// The examples that were kept out of training and choosing, since a reported set has their passage.
     pub withheld: usize,

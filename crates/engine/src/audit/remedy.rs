@@ -1,7 +1,7 @@
 //! The flags of `train` that an audit recommends.
 //!
-//! Counterfactual examples gain as much under conventional training as under CVC (docs/results.md),
-//! so CVC is not advised. Nor is anything for a shortcut that they are not aimed at.
+//! CVC has not done better than conventional training on the same examples (docs/results.md), so it is
+//! not advised. Nor is anything for a shortcut that counterfactual examples are not aimed at.
 
 use cvcqa_data::Task;
 

@@ -8,7 +8,7 @@ use super::Repair;
 use crate::training::Origin;
 use crate::{Compute, Error, Model, Observer, RunFolder, Settings, Training, TrainingData};
 
-/// The settings were chosen on validation data, as docs/repair.md describes.
+/// docs/results.md says how the settings for spans were chosen.
 pub(super) fn recipe(model: &Model) -> Result<Settings, Error> {
     let own = model.conventional_settings()?;
     let is_span = match own.task {

@@ -27,7 +27,8 @@ use crate::selection::{Cutoff, tune};
 use crate::{Compute, Error, Event, Merge, Method, Observer, Spread, Stage, Summary, View, seed};
 
 pub(super) const SAVE_INTERVAL: Duration = Duration::from_secs(300);
-const TIMED_STEPS: u64 = 5;
+/// The share of a time budget that is spent on finding how long a step takes.
+const TIMED_SHARE: f64 = 1.0 / 60.0;
 /// The paper's choices for a constant `c`.
 const CONSTANTS: [f32; 5] = [0.2, 0.4, 0.6, 0.8, 1.0];
 
@@ -153,19 +154,23 @@ impl Job {
     pub(super) fn steps_within(&self, time: Duration, state: &Replica) -> Result<u64, Error> {
         let (objective, (mut batches, optimiser)) = (self.objective(), self.plan());
         let mut trainer = Trainer::new(state.clone(), 0, optimiser, &self.compute);
-        let (mut seconds, mut tokens) = (0.0, 0);
-        for step in 0..optimiser.steps.min(1 + TIMED_STEPS) {
+        let (steps, mut seconds, mut tokens) = (optimiser.steps, 0.0, 0);
+        for step in 0..steps {
             let batch = batches.batch(step)?;
             let outcome = trainer.take_step(&objective, batch)?;
-            if step > 0 || optimiser.steps == 1 {
+            if step > 0 || steps == 1 {
                 seconds += outcome.time.as_secs_f64();
                 tokens += objective.tokens(batch);
+                let is_enough = seconds >= TIMED_SHARE * time.as_secs_f64() || step >= steps / 20;
+                if is_enough {
+                    break;
+                }
             }
         }
         let epoch_tokens = objective.tokens(&Vec::from_iter(0..self.data.train.len()));
         let step_seconds =
             seconds / tokens as f64 * epoch_tokens as f64 / batches.steps_per_epoch() as f64;
-        Ok(((time.as_secs_f64() / step_seconds) as u64).clamp(1, optimiser.steps))
+        Ok(((time.as_secs_f64() / step_seconds) as u64).clamp(1, steps))
     }
 
     pub(super) fn batches_as_json(&self) -> serde_json::Value {

@@ -141,12 +141,15 @@ impl Int8FeedForward {
                 |product, _, bias| gelu(product + bias).0,
             );
             middle_inputs.load(View::new(middle, bias.len()));
-            middle_inputs.multiply(
-                contract,
-                &self.contract_bias,
-                output,
-                |product, sum, bias| product + if index == 0 { bias } else { sum },
-            );
+            // Two calls, since a choice inside the loop would keep it from being vectorised.
+            let bias = &self.contract_bias;
+            match index {
+                0 => middle_inputs
+                    .multiply(contract, bias, output, |product, _, bias| product + bias),
+                _ => {
+                    middle_inputs.multiply(contract, bias, output, |product, sum, _| product + sum)
+                }
+            }
         }
     }
 }
