@@ -6,12 +6,24 @@ from typing import NamedTuple
 import torch
 from torch import nn
 from torch.nn import functional
-from transformers import BertModel
+from transformers import AutoConfig, BertConfig, BertModel, DistilBertModel
 
 from peers.workload import Tokens, pad
 
 # Finite in bfloat16 too.
 MASKED = -1e30
+# The parts of DistilBERT's weights' names that BERT calls otherwise.
+BERT_NAMES = {
+    "transformer.": "encoder.",
+    "attention.q_lin": "attention.self.query",
+    "attention.k_lin": "attention.self.key",
+    "attention.v_lin": "attention.self.value",
+    "attention.out_lin": "attention.output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
 
 
 class Inputs(NamedTuple):
@@ -35,7 +47,35 @@ def load_bert(name: str, attention: str, threads: int) -> BertModel:
     """Also fixes PyTorch's thread count and seed."""
     torch.set_num_threads(threads)
     torch.manual_seed(0)
+    if AutoConfig.from_pretrained(name).model_type == "distilbert":
+        return _as_bert(DistilBertModel.from_pretrained(name, dtype=torch.float32), attention)
     return BertModel.from_pretrained(name, attn_implementation=attention, dtype=torch.float32)
+
+
+def _as_bert(model: DistilBertModel, attention: str) -> BertModel:
+    """The same layers, with token types that add nothing and a pooler that is only its tanh."""
+    own = model.config
+    config = BertConfig(
+        vocab_size=own.vocab_size,
+        hidden_size=own.dim,
+        num_hidden_layers=own.n_layers,
+        num_attention_heads=own.n_heads,
+        intermediate_size=own.hidden_dim,
+        max_position_embeddings=own.max_position_embeddings,
+        attn_implementation=attention,
+    )
+    weights = {
+        "embeddings.token_type_embeddings.weight": torch.zeros(2, own.dim),
+        "pooler.dense.weight": torch.eye(own.dim),
+        "pooler.dense.bias": torch.zeros(own.dim),
+    }
+    for name, weight in model.state_dict().items():
+        for theirs, berts in BERT_NAMES.items():
+            name = name.replace(theirs, berts)
+        weights[name] = weight
+    bert = BertModel(config)
+    bert.load_state_dict(weights)
+    return bert
 
 
 class SharedLayers(nn.Module):

@@ -1,4 +1,4 @@
-"""Inference on the full view in ONNX Runtime, in f32 with fused operators."""
+"""Inference on the full view in ONNX Runtime, with fused operators, in f32 or dynamic int8."""
 
 import argparse
 import re
@@ -14,11 +14,13 @@ def cached_path(model: str, flags: argparse.Namespace) -> Path:
     name = re.sub(r"[^\w-]", "--", model)
     last_layer = "first-token" if flags.first_token_only else "all-tokens"
     attention = "unpadded" if flags.unpadded else "masked"
-    return Path(flags.cache, f"{name}.{last_layer}.{attention}.onnx")
+    precision = "int8" if flags.int8 else "f32"
+    return Path(flags.cache, f"{name}.{last_layer}.{attention}.{precision}.onnx")
 
 
 def main() -> None:
     parser = inference.parser(__doc__)
+    parser.add_argument("--int8", action="store_true", help="quantise the products dynamically")
     flags = parser.parse_args()
     if flags.cache is None:
         parser.error("--cache is needed, to hold the exported model")
@@ -36,6 +38,7 @@ def main() -> None:
                 flags.threads,
                 first_token_only=flags.first_token_only,
                 masked=not flags.unpadded,
+                int8=flags.int8,
             )
         return
     if not path.exists():

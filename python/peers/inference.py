@@ -1,4 +1,4 @@
-"""How both inference peers divide a batch into forward calls, and what they report."""
+"""How the inference peers divide a batch into forward calls, and what they report."""
 
 import argparse
 import itertools

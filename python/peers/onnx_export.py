@@ -7,6 +7,7 @@ from pathlib import Path
 
 import onnx
 import torch
+from onnxruntime.quantization import quantize_dynamic
 from transformers import BertModel
 
 from peers.encoder import load_bert
@@ -17,7 +18,9 @@ from peers.workload import Tokens, pad
 TOLERANCE = 1e-4
 
 
-def export(name: str, path: Path, threads: int, *, first_token_only: bool, masked: bool) -> None:
+def export(
+    name: str, path: Path, threads: int, *, first_token_only: bool, masked: bool, int8: bool
+) -> None:
     bert = load_bert(name, "eager", threads).eval()
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -26,6 +29,16 @@ def export(name: str, path: Path, threads: int, *, first_token_only: bool, maske
         session = Session(draft, threads, optimized)
         _check_fused(optimized, bert.config.num_hidden_layers)
         _check_outputs(session, bert, lengths=[19, 7 if masked else 19])
+        if int8:
+            quantised = Path(folder, "quantised.onnx")
+            quantize_dynamic(
+                draft,
+                quantised,
+                op_types_to_quantize=["MatMul", "Attention"],
+                per_channel=True,
+                extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+            )
+            draft = quantised
         draft.replace(path)
 
 

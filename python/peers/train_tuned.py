@@ -21,7 +21,7 @@ def main() -> None:
     )
     parser.add_argument("--compile", action="store_true", help="torch.compile the shared layers")
     parser.add_argument("--cuda", action="store_true", help="run on a GPU, with TF32 as burn does")
-    parser.add_argument("--bf16", action="store_true", help="with --cuda, autocast to bfloat16")
+    parser.add_argument("--bf16", action="store_true", help="autocast to bfloat16")
     flags = parser.parse_args()
     if flags.prepare:
         return
@@ -49,7 +49,7 @@ def main() -> None:
     if flags.compile:
         for layer in model.shared.layers:
             layer.compile(dynamic=True)
-    if flags.compile or flags.cuda:
+    if flags.compile or flags.cuda or flags.bf16:
         # Any batch may bring a compilation or a tuning, which a long run would amortise.
         for batch in workload.batches:
             train(batch)

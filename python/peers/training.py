@@ -77,9 +77,9 @@ def step(
 ) -> float:
     """Takes one optimiser step, and returns the mean loss over the examples of all passes."""
     count = sum(map(len, passes))
-    total = 0.0
+    total, device = 0.0, model.robust.classifier.weight.device.type
     for examples in passes:
-        with torch.autocast("cuda", torch.bfloat16) if bf16 else contextlib.nullcontext():
+        with torch.autocast(device, torch.bfloat16) if bf16 else contextlib.nullcontext():
             loss = model(examples) / count
         loss.backward()
         total += loss.item()

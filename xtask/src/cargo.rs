@@ -40,10 +40,18 @@ pub(crate) fn cargo(arguments: &str) -> Command {
 
 /// Builds one program in release, and says where it is.
 pub(crate) fn build(target: &str) -> Result<PathBuf> {
-    let arguments = format!(
-        "build --release --package cvcqa --message-format json-render-diagnostics {target}"
-    );
-    let messages = output(&mut cargo(&arguments))?;
+    let built = build_all(&format!("--release --package cvcqa {target}"))?;
+    built
+        .into_iter()
+        .next_back()
+        .context("cargo built no program")
+}
+
+/// Builds with these arguments, and says where the programs are.
+pub(crate) fn build_all(arguments: &str) -> Result<Vec<PathBuf>> {
+    let messages = output(&mut cargo(&format!(
+        "build --message-format json-render-diagnostics {arguments}"
+    )))?;
     let executable = |line| {
         Some(
             serde_json::from_str::<Value>(line).ok()?["executable"]
@@ -51,11 +59,7 @@ pub(crate) fn build(target: &str) -> Result<PathBuf> {
                 .into(),
         )
     };
-    messages
-        .lines()
-        .rev()
-        .find_map(executable)
-        .context("cargo built no program")
+    Ok(messages.lines().filter_map(executable).collect())
 }
 
 pub(crate) fn run(command: &mut Command) -> Result<()> {

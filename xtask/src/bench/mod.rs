@@ -26,18 +26,21 @@ pub(crate) struct Args {
     /// The threads that each program gets
     #[arg(long, default_value_t = 2)]
     threads: usize,
-    /// Only these peers [default: all]
+    /// Only these peers; those that train in bf16 need its instructions [default: those in f32]
     #[arg(long, value_delimiter = ',')]
     peers: Vec<Peer>,
     /// Replaces a peer's tunings, as in infer-onnx="--max-sequences 3"
     #[arg(long, value_name = "PEER=FLAGS")]
     tune: Vec<String>,
+    /// The Cargo profile of our programs; dev optimises the kernels fully, and the rest less
+    #[arg(long, default_value = "release")]
+    profile: String,
     /// A Python that has python/requirements.txt installed
     #[arg(long, env = "CVCQA_PYTHON", default_value = "python3")]
     python: PathBuf,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Peer {
     TrainTuned,
     TrainPaper,
@@ -45,6 +48,11 @@ enum Peer {
     InferTorchTrimmed,
     InferOnnx,
     FirstAnswer,
+    TrainF32,
+    TrainTunedBf16,
+    InferF32,
+    InferOnnxInt8,
+    InferOpenvinoInt8,
 }
 
 impl Peer {
@@ -66,13 +74,49 @@ impl Peer {
                 "Python with transformers",
                 Program::FirstAnswer,
             ),
+            Self::TrainF32 => ("CVC training, bf16", "cvcqa, f32", Program::TrainBf16),
+            Self::TrainTunedBf16 => (
+                "CVC training, bf16",
+                "PyTorch, tuned and trimmed, bf16",
+                Program::TrainBf16,
+            ),
+            Self::InferF32 => ("Inference, int8", "cvcqa, f32", Program::InferInt8),
+            Self::InferOnnxInt8 => (
+                "Inference, int8",
+                "ONNX Runtime, dynamic int8, trimmed",
+                Program::InferInt8,
+            ),
+            Self::InferOpenvinoInt8 => (
+                "Inference, int8",
+                "OpenVINO, static int8, trimmed",
+                Program::InferInt8,
+            ),
+        }
+    }
+
+    fn program(self) -> Program {
+        match self {
+            Self::TrainF32 => Program::Train,
+            Self::InferF32 => Program::Infer,
+            other => Program::Peer(other),
+        }
+    }
+
+    /// How far an inference peer's check may be from that of our f32.
+    fn tolerance(self) -> Option<f64> {
+        match self {
+            Self::InferTorch | Self::InferTorchTrimmed | Self::InferOnnx => Some(1e-5),
+            Self::InferOnnxInt8 | Self::InferOpenvinoInt8 => Some(1e-2),
+            _ => None,
         }
     }
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    let mut in_f32 = Peer::value_variants().to_vec();
+    in_f32.retain(|peer| !matches!(peer.comparison().2, Program::TrainBf16 | Program::InferInt8));
     let peers = if args.peers.is_empty() {
-        Peer::value_variants()
+        &in_f32
     } else {
         &args.peers
     };
@@ -81,7 +125,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let mut order = vec![Program::Peak, Program::Train];
     for program in peers
         .iter()
-        .flat_map(|&peer| [peer.comparison().2, Program::Peer(peer)])
+        .flat_map(|&peer| [peer.comparison().2, peer.program()])
     {
         if !order.contains(&program) {
             order.push(program);
@@ -93,8 +137,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         for &program in &order {
             let measurement = programs.measure(program)?;
             eprintln!(
-                "round {round}: {} took {:.3} s",
-                program.name(),
+                "round {round}: {program:?} took {:.3} s",
                 measurement.seconds
             );
             measured.push((program, measurement));
@@ -106,12 +149,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             .collect()
     };
     let expected = programs.workload["check"].as_f64().unwrap_or(f64::NAN);
-    for peer in [Peer::InferTorch, Peer::InferTorchTrimmed, Peer::InferOnnx].map(Program::Peer) {
-        for check in all(peer, |one| one.check) {
+    for (peer, tolerance) in peers
+        .iter()
+        .filter_map(|peer| Some((peer, peer.tolerance()?)))
+    {
+        for check in all(peer.program(), |one| one.check) {
             ensure!(
-                (check - expected).abs() < 1e-5,
-                "{} computes {check} where cvcqa computes {expected}",
-                peer.name()
+                (check - expected).abs() < tolerance,
+                "{peer:?} computes {check} where cvcqa computes {expected}"
             );
         }
     }
@@ -134,7 +179,7 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let seconds = |program| all(program, |one| Some(one.seconds));
     let typical = |program| median(seconds(program)).unwrap_or(f64::NAN);
     for &peer in peers {
-        let ((work, title, ours), theirs) = (peer.comparison(), Program::Peer(peer));
+        let ((work, title, ours), theirs) = (peer.comparison(), peer.program());
         let ratios: Vec<_> = seconds(theirs)
             .iter()
             .zip(seconds(ours))

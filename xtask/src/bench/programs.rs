@@ -18,15 +18,20 @@ fn tunings(peer: Peer) -> &'static str {
         Peer::InferTorch => "--keep-freed-memory --max-sequences 6 --no-first-token-only",
         Peer::InferTorchTrimmed => "--keep-freed-memory --max-sequences 6",
         Peer::InferOnnx => "--keep-freed-memory --unpadded",
-        Peer::TrainPaper | Peer::FirstAnswer => "",
+        Peer::TrainTunedBf16 => "--keep-freed-memory --max-examples 4",
+        Peer::InferOnnxInt8 => "--keep-freed-memory --unpadded",
+        Peer::InferOpenvinoInt8 => "--keep-freed-memory --max-sequences 3",
+        Peer::TrainPaper | Peer::FirstAnswer | Peer::TrainF32 | Peer::InferF32 => "",
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Program {
     Peak,
     Train,
+    TrainBf16,
     Infer,
+    InferInt8,
     FirstAnswer,
     Peer(Peer),
 }
@@ -36,13 +41,14 @@ impl Program {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Peak => "peak",
-            Self::Train => "train",
-            Self::Infer => "infer",
+            Self::Train | Self::TrainBf16 | Self::Peer(Peer::TrainF32) => "train",
+            Self::Infer | Self::InferInt8 | Self::Peer(Peer::InferF32) => "infer",
             Self::FirstAnswer => "predict",
-            Self::Peer(Peer::TrainTuned) => "peers.train_tuned",
+            Self::Peer(Peer::TrainTuned | Peer::TrainTunedBf16) => "peers.train_tuned",
             Self::Peer(Peer::TrainPaper) => "peers.train_paper",
             Self::Peer(Peer::InferTorch | Peer::InferTorchTrimmed) => "peers.infer_torch",
-            Self::Peer(Peer::InferOnnx) => "peers.infer_onnx",
+            Self::Peer(Peer::InferOnnx | Peer::InferOnnxInt8) => "peers.infer_onnx",
+            Self::Peer(Peer::InferOpenvinoInt8) => "peers.infer_openvino",
             Self::Peer(Peer::FirstAnswer) => "peers.first_answer",
         }
     }
@@ -76,7 +82,19 @@ impl<'a> Programs<'a> {
             ))
         };
         let tunings = args.tune.iter().map(tuning).collect::<Result<_>>()?;
-        let (cvcqa, speed) = (cargo::build("")?, cargo::build("--example speed")?);
+        let built = cargo::build_all(&format!(
+            "--profile {} --workspace --bin cvcqa --example speed",
+            args.profile
+        ))?;
+        let find = |name: &str| {
+            let found = built
+                .iter()
+                .find(|path| path.file_stem().is_some_and(|stem| stem == name));
+            found
+                .cloned()
+                .with_context(|| format!("cargo did not build {name}"))
+        };
+        let (cvcqa, speed) = (find("cvcqa")?, find("speed")?);
         let folder = cvcqa.with_file_name("bench");
         let mut programs = Self {
             args,
@@ -87,8 +105,14 @@ impl<'a> Programs<'a> {
             workload: Value::Null,
         };
         programs.workload = last_line(&cargo::output(&mut programs.speed("prepare"))?)?;
-        if peers.contains(&Peer::InferOnnx) {
-            cargo::output(programs.peer(Peer::InferOnnx).arg("--prepare"))?;
+        for peer in [
+            Peer::InferOnnx,
+            Peer::InferOnnxInt8,
+            Peer::InferOpenvinoInt8,
+        ] {
+            if peers.contains(&peer) {
+                cargo::output(programs.peer(peer).arg("--prepare"))?;
+            }
         }
         Ok(programs)
     }
@@ -99,6 +123,11 @@ impl<'a> Programs<'a> {
             Program::FirstAnswer => self.predict(),
             _ => self.speed(program.name()),
         };
+        command.args(match program {
+            Program::TrainBf16 => Some("--precision=bf16"),
+            Program::InferInt8 => Some("--precision=int8"),
+            _ => None,
+        });
         let start = Instant::now();
         let output = cargo::output(&mut command)?;
         if matches!(
@@ -156,6 +185,8 @@ impl<'a> Programs<'a> {
         let mut command = Command::new(&self.args.python);
         command
             .env("PYTHONPATH", root().join("python"))
+            // This turns OpenVINO's telemetry off.
+            .env("CI", "true")
             .args(["-m", Program::Peer(peer).name()]);
         match peer {
             Peer::FirstAnswer => command
@@ -165,6 +196,11 @@ impl<'a> Programs<'a> {
                 .arg("--batches")
                 .arg(self.folder.join("batches.json")),
         };
+        command.args(match peer {
+            Peer::TrainTunedBf16 => Some("--bf16"),
+            Peer::InferOnnxInt8 => Some("--int8"),
+            _ => None,
+        });
         let given = self.tunings.iter().find(|(tuned, _)| *tuned == peer);
         let flags = given.map_or(tunings(peer), |(_, flags)| flags);
         command
