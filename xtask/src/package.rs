@@ -1,4 +1,4 @@
-//! Whether cvcqa works for someone who has no checkout.
+//! Checks that cvcqa can be installed and imported without a checkout.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,8 @@ const LIBRARIES: [&str; 8] = [
     "data", "metrics", "attacks", "datasets", "kernels", "cvc", "models", "engine",
 ];
 const WITHOUT_BURN: [&str; 4] = ["data", "metrics", "attacks", "datasets"];
+/// Every published crate must include these files.
+const DOCUMENTS: [&str; 3] = ["LICENSE-APACHE", "LICENSE-MIT", "README.md"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(clap::Args)]
@@ -27,16 +29,18 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Check {
+    /// Each package includes the licence texts and the README
+    Contents,
     /// `cargo install --git` gives a binary that trains
     Git,
-    /// So do the crates that `cargo package` makes
+    /// The crates that `cargo package` makes give a binary that trains
     Crates,
     /// A new project can import each packaged library alone, the first four without burn
     Libraries,
 }
 
-struct Workshop {
-    scratch: tempfile::TempDir,
+struct Scratch {
+    folder: tempfile::TempDir,
     target: PathBuf,
     debug: bool,
 }
@@ -45,8 +49,8 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     let metadata: Value = serde_json::from_str(&cargo::output(&mut cargo(
         "metadata --no-deps --format-version 1",
     ))?)?;
-    let workshop = Workshop {
-        scratch: tempfile::tempdir()?,
+    let scratch = Scratch {
+        folder: tempfile::tempdir()?,
         target: metadata["target_directory"]
             .as_str()
             .context("cargo names no target folder")?
@@ -60,25 +64,44 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     };
     for check in checks {
         match check {
-            Check::Git => workshop.install(&[
+            Check::Contents => check_contents()?,
+            Check::Git => scratch.install(&[
                 "--locked",
                 "--git",
                 &format!("file://{}", root().display()),
                 "cvcqa",
             ])?,
-            Check::Crates => workshop.install_packages()?,
-            Check::Libraries => workshop.import_libraries()?,
+            Check::Crates => scratch.install_packages()?,
+            Check::Libraries => scratch.import_libraries()?,
         }
     }
     Ok(())
 }
 
-impl Workshop {
-    /// `cargo` in the scratch folder.
+fn package_names() -> impl Iterator<Item = String> {
+    let libraries = LIBRARIES.iter().map(|name| format!("cvcqa-{name}"));
+    libraries.chain(["cvcqa".into()])
+}
+
+fn check_contents() -> Result<()> {
+    for name in package_names() {
+        let files = cargo::output(cargo("package --list --allow-dirty --package").arg(&name))?;
+        for document in DOCUMENTS {
+            ensure!(
+                files.lines().any(|file| file == document),
+                "the package {name} does not include {document}"
+            );
+        }
+    }
+    Ok(())
+}
+
+impl Scratch {
+    /// Makes a cargo command that runs in the scratch folder.
     fn cargo(&self, arguments: &str) -> Command {
         let mut command = cargo(arguments);
         command
-            .current_dir(&self.scratch)
+            .current_dir(&self.folder)
             .env("CARGO_TARGET_DIR", &self.target);
         command
     }
@@ -106,23 +129,19 @@ impl Workshop {
         Ok(())
     }
 
-    /// Unpacks the packages, and has them stand for the published crates in the scratch folder.
+    /// Unpacks the packages into the scratch folder, and patches them in for the published crates.
     fn unpack(&self) -> Result<()> {
         cargo::run(&mut cargo(
             "package --workspace --exclude xtask --locked --no-verify",
         ))?;
         let mut config = "[patch.crates-io]\n".to_owned();
-        for name in LIBRARIES
-            .map(|name| format!("cvcqa-{name}"))
-            .into_iter()
-            .chain(["cvcqa".into()])
-        {
+        for name in package_names() {
             let archive = self.target.join(format!("package/{name}-{VERSION}.crate"));
             cargo::run(
                 Command::new("tar")
                     .arg("-xzf")
                     .arg(archive)
-                    .current_dir(&self.scratch),
+                    .current_dir(&self.folder),
             )?;
             config += &format!("{name} = {{ path = '{name}-{VERSION}' }}\n");
         }
@@ -131,7 +150,7 @@ impl Workshop {
         config += &manifest[manifest
             .find("[profile.")
             .context("the workspace has no profiles")?..];
-        write(&self.scratch.path().join(".cargo/config.toml"), &config)
+        write(&self.folder.path().join(".cargo/config.toml"), &config)
     }
 
     fn install_packages(&self) -> Result<()> {
@@ -142,7 +161,7 @@ impl Workshop {
     fn import_libraries(&self) -> Result<()> {
         self.unpack()?;
         for name in LIBRARIES {
-            let project = self.scratch.path().join(format!("uses-{name}"));
+            let project = self.folder.path().join(format!("uses-{name}"));
             let manifest = format!(
                 "[package]\nname = 'uses-{name}'\nedition = '2024'\n[dependencies]\ncvcqa-{name} = '{VERSION}'\n"
             );
