@@ -1,17 +1,39 @@
-//! Unpacking a `.tar.gz` file without leaving the folder it is given.
+//! Extracts archives, without ever writing outside the target folder.
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, BufReader},
     path::{Component, Path},
 };
 
 use flate2::read::MultiGzDecoder;
 use tar::{Archive, EntryType};
+use zip::ZipArchive;
 
-/// Unpacks the plain files below `root`. A link among them, or any path that leads outside, is an
-/// error.
-pub(crate) fn unpack(archive: &Path, root: &str, folder: &Path) -> io::Result<()> {
+/// Extracts the named files from the folder `root` of a zip archive, directly into `folder`.
+pub(crate) fn extract_zip(
+    archive: &Path,
+    root: &str,
+    names: &[&str],
+    folder: &Path,
+) -> io::Result<()> {
+    let mut archive = ZipArchive::new(BufReader::new(File::open(archive)?))?;
+    fs::create_dir_all(folder)?;
+    for name in names {
+        let member = format!("{root}/{name}");
+        let mut reader = archive
+            .by_name(&member)
+            .map_err(|cause| io::Error::other(format!("{member}: {cause}")))?;
+        let mut file = File::create(folder.join(name))?;
+        io::copy(&mut reader, &mut file)?;
+        file.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Extracts the regular files below `root` from a `.tar.gz` archive. A link among them, or any path
+/// that leads outside `folder`, is an error.
+pub(crate) fn extract_tarball(archive: &Path, root: &str, folder: &Path) -> io::Result<()> {
     let mut archive = Archive::new(MultiGzDecoder::new(File::open(archive)?));
     for member in archive.entries()? {
         let mut member = member?;
@@ -30,11 +52,11 @@ pub(crate) fn unpack(archive: &Path, root: &str, folder: &Path) -> io::Result<()
             EntryType::Regular => {
                 let path = folder.join(&name);
                 fs::create_dir_all(path.parent().unwrap_or(folder))?;
-                // Copied rather than unpacked, so that the archive has no say in permissions.
+                // Copying the contents ignores the permissions that the archive records.
                 io::copy(&mut member, &mut File::create(path)?)?;
             }
             EntryType::Directory | EntryType::XGlobalHeader => {}
-            _ => return Err(refuse("is not a plain file")),
+            _ => return Err(refuse("is not a regular file")),
         }
     }
     Ok(())

@@ -1,22 +1,22 @@
 //! The data sets that are known by name.
 
-mod by_hand;
 mod entries;
 mod releases;
+mod split_files;
 
 use cvcqa_data::{Split, Task};
 
 use crate::sample::Sample;
-pub(crate) use by_hand::ByHand;
 use entries::ENTRIES;
 pub(crate) use releases::{Packaging, Release, RemoteFile};
+pub(crate) use split_files::{Provider, SplitFiles};
 
-/// Every data set that is known by name.
+/// Lists the data sets that can be opened by name.
 pub fn catalogue() -> &'static [Entry] {
     ENTRIES
 }
 
-/// The data set with this name.
+/// Looks up a data set by its name.
 pub fn find(name: &str) -> Option<&'static Entry> {
     ENTRIES.iter().find(|entry| entry.name == name)
 }
@@ -28,23 +28,23 @@ pub struct Entry {
     description: &'static str,
     task: Task,
     terms: Terms,
-    /// Questions in the order of [`Split::ALL`].
+    /// The number of questions in each split, in the order of [`Split::ALL`].
     sizes: [usize; 3],
     pub(crate) source: Source,
 }
 
 impl Entry {
-    /// The name that opens it.
+    /// The name by which the data set is opened.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    /// What it holds, in one line.
+    /// A one-line description of the data set.
     pub fn description(&self) -> &'static str {
         self.description
     }
 
-    /// The kind of its questions.
+    /// The task of its examples.
     pub fn task(&self) -> Task {
         self.task
     }
@@ -54,19 +54,19 @@ impl Entry {
         self.terms.licence
     }
 
-    /// Who made it.
+    /// The authors to cite.
     pub fn credit(&self) -> &'static str {
         self.terms.credit
     }
 
-    /// Whether it is made on the spot, with no files.
+    /// Whether it is generated when it is opened, and so has no files.
     pub fn is_generated(&self) -> bool {
         matches!(self.source, Source::Generated(_))
     }
 
-    /// Whether its files cannot be downloaded, so that the user must put them in place.
+    /// Whether the user must download its files manually.
     pub fn is_by_hand(&self) -> bool {
-        matches!(self.source, Source::ByHand(_))
+        matches!(self.source, Source::SplitFiles(set) if matches!(set.provider, Provider::Manual(_)))
     }
 
     /// The number of questions in a complete copy of a split; 0 if the set has no such split.
@@ -74,28 +74,28 @@ impl Entry {
         self.sizes[split as usize]
     }
 
-    /// The names of the sets in the catalogue that are published attacks on this one.
+    /// The catalogue names of the published adversarial test sets for this data set.
     pub fn published_attacks(&self) -> &'static [&'static str] {
         let mut attacked = entries::PUBLISHED_ATTACKS.iter();
         let found = attacked.find(|(name, _)| *name == self.name);
         found.map_or(&[], |(_, attacks)| attacks)
     }
 
-    /// The names of the sets in the catalogue that test a model of this one on new passages.
+    /// The catalogue names of the out-of-distribution test sets for this data set.
     pub fn distribution_shifts(&self) -> &'static [&'static str] {
         let found = entries::SHIFTS.iter().find(|(name, _)| *name == self.name);
         found.map_or(&[], |(_, shifts)| shifts)
     }
 
     #[cfg(test)]
-    pub(crate) const fn for_release(release: &'static Release) -> Self {
+    pub(crate) const fn for_test(name: &'static str, source: Source) -> Self {
         Self {
-            name: release.folder,
+            name,
             description: "",
             task: Task::Choice,
             terms: entries::SAMPLE_TERMS,
             sizes: [0; 3],
-            source: Source::Published { release, part: "" },
+            source,
         }
     }
 }
@@ -108,7 +108,7 @@ pub(crate) enum Source {
         release: &'static Release,
         part: &'static str,
     },
-    ByHand(&'static ByHand),
+    SplitFiles(&'static SplitFiles),
 }
 
 #[derive(Debug)]

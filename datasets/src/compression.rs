@@ -1,4 +1,4 @@
-//! The ways in which a single file may be packed.
+//! The compression formats of single files.
 
 use std::io::{BufReader, Read};
 
@@ -13,8 +13,8 @@ pub(crate) enum Compression {
 }
 
 impl Compression {
-    /// What the file `name` is called when packed.
-    pub(crate) fn packed_name(self, name: &str) -> String {
+    /// The name that the file `name` has when it is compressed.
+    pub(crate) fn file_name(self, name: &str) -> String {
         match self {
             Self::None => name.to_owned(),
             Self::Gzip => format!("{name}.gz"),
@@ -22,11 +22,11 @@ impl Compression {
         }
     }
 
-    pub(crate) fn unpacking(self, packed: impl Read + 'static) -> Box<dyn Read> {
+    pub(crate) fn decoder(self, compressed: impl Read + 'static) -> Box<dyn Read> {
         match self {
-            Self::None => Box::new(packed),
-            Self::Gzip => Box::new(GzDecoder::new(packed)),
-            Self::Xz => Box::new(XzReader::new(BufReader::new(packed), true)),
+            Self::None => Box::new(compressed),
+            Self::Gzip => Box::new(GzDecoder::new(compressed)),
+            Self::Xz => Box::new(XzReader::new(BufReader::new(compressed), true)),
         }
     }
 }

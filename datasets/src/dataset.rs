@@ -1,11 +1,11 @@
-//! An opened data set: its splits, and their examples on demand.
+//! An opened data set, whose splits are read on demand.
 
 use std::path::{self, Path, PathBuf};
-
 use std::sync::{Arc, OnceLock};
 
-use cvcqa_data::{Contents, Format, ReadOptions, Split, Task};
+use cvcqa_data::{Contents, Example, Format, ReadOptions, Split, Task};
 
+use crate::folder::{self, SplitFile};
 use crate::{Entry, Error, sample::Sample};
 
 /// A data set from the catalogue, a file or a folder. [`Store::open`](crate::Store::open) makes one.
@@ -15,11 +15,13 @@ pub struct Dataset {
     spec: String,
     entry: Option<&'static Entry>,
     origin: Origin,
-    /// What the examples are turned into, where that is not left to the files.
+    /// The task to convert the examples to. With `None`, they keep the task of their files.
     task: Option<Task>,
     options: ReadOptions,
-    /// What a pipe held, since it cannot be read again.
+    /// The contents of a pipe, which can be read only once.
     piped: Arc<OnceLock<Contents>>,
+    /// Whether the test split is unlabelled. Finding that out takes a read of the split.
+    is_test_unlabelled: Arc<OnceLock<bool>>,
 }
 
 #[derive(Debug, Clone)]
@@ -29,7 +31,7 @@ enum Origin {
 }
 
 impl Dataset {
-    /// What to call it in messages: its catalogue name, or its path as given.
+    /// The name to use in messages: its catalogue name, or its path as given.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -57,13 +59,42 @@ impl Dataset {
             .collect()
     }
 
+    /// The splits that a model can be trained or scored on.
+    ///
+    /// These are [`splits`](Self::splits), except for a test split whose labels are withheld, as
+    /// those of GLUE and SuperGLUE are. Scores are then reported on the dev set. A test split that
+    /// is the only split is always kept.
+    pub fn labelled_splits(&self) -> Vec<Split> {
+        let mut splits = self.splits();
+        if let [_, .., Split::Test] = splits[..]
+            && self.is_test_unlabelled()
+        {
+            splits.pop();
+        }
+        splits
+    }
+
+    /// The data files that belong to no split, in a folder that has splits.
+    ///
+    /// Only [`read_all`](Self::read_all) reads them. MNLI's mismatched dev set is one such file: it
+    /// is kept apart from the matched dev set, and can be opened by its own path.
+    pub fn files_outside_splits(&self) -> Vec<&Path> {
+        match &self.origin {
+            Origin::Files(files) if !self.splits().is_empty() => {
+                let outside = files.iter().filter(|file| file.split.is_none());
+                outside.map(|file| file.path.as_path()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The number of questions in a complete copy of a split, for a set from the catalogue.
     /// A copy with fewer is partial. It is 0 for a split that was not published.
     pub fn published_size(&self, split: Split) -> Option<usize> {
         self.entry.map(|entry| entry.published_size(split))
     }
 
-    /// The same set, read as examples of `task` by [`Contents::into_task`].
+    /// Converts the examples to `task` when they are read, with [`Contents::into_task`].
     ///
     /// Otherwise a set from the catalogue has its entry's task, and any other that of its files.
     #[must_use]
@@ -72,15 +103,16 @@ impl Dataset {
         self
     }
 
-    /// The same set, with its files read in this way.
+    /// Sets the options for reading its files.
     #[must_use]
     pub fn with_options(mut self, mut options: ReadOptions) -> Self {
         options.format = options.format.or(self.options.format);
         self.options = options;
+        self.is_test_unlabelled = Arc::default();
         self
     }
 
-    /// How its files are read.
+    /// The options for reading its files.
     pub fn options(&self) -> &ReadOptions {
         &self.options
     }
@@ -99,12 +131,12 @@ impl Dataset {
                 present: self.splits(),
             });
         }
-        self.read_only(Some(split))
+        self.read_converted(Some(split))
     }
 
     /// Reads everything: each split in turn, then the files that belong to none.
     pub fn read_all(&self) -> Result<Contents, Error> {
-        self.read_only(None)
+        self.read_converted(None)
     }
 
     pub(crate) fn generated(entry: &'static Entry, sample: Sample) -> Self {
@@ -132,7 +164,15 @@ impl Dataset {
             })?;
         let absolute = path.to_string_lossy().into_owned();
         let files = if path.is_dir() {
-            SplitFile::all_in(&path)?
+            let files = folder::files_by_split(&path)?;
+            let names = folder::configurations(&path, &files);
+            if !names.is_empty() {
+                return Err(Error::Configurations {
+                    folder: spec.into(),
+                    names,
+                });
+            }
+            files
         } else {
             vec![SplitFile { path, split: None }]
         };
@@ -142,8 +182,9 @@ impl Dataset {
             entry: None,
             origin: Origin::Files(files),
             task: None,
-            options: in_format(format),
+            options: options_with_format(format),
             piped: Arc::default(),
+            is_test_unlabelled: Arc::default(),
         })
     }
 
@@ -154,8 +195,9 @@ impl Dataset {
             entry: Some(entry),
             origin,
             task: Some(entry.task()),
-            options: in_format(format),
+            options: options_with_format(format),
             piped: Arc::default(),
+            is_test_unlabelled: Arc::default(),
         }
     }
 
@@ -166,7 +208,20 @@ impl Dataset {
         }
     }
 
-    fn read_only(&self, split: Option<Split>) -> Result<Contents, Error> {
+    fn is_test_unlabelled(&self) -> bool {
+        // Hugging Face's span data sets withhold answers as empty lists, which read as unanswerable.
+        let lacks_label = |example: &Example| {
+            !example.is_labelled() || example.as_span().is_some_and(|span| span.is_unanswerable())
+        };
+        // An unreadable split is kept, so that its error is reported when it is read.
+        *self.is_test_unlabelled.get_or_init(|| {
+            self.read_as_stored(Some(Split::Test)).is_ok_and(|test| {
+                !test.examples.is_empty() && test.examples.iter().all(lacks_label)
+            })
+        })
+    }
+
+    fn read_converted(&self, split: Option<Split>) -> Result<Contents, Error> {
         let contents = self.read_as_stored(split)?;
         let task = self.task.unwrap_or(contents.task);
         contents.into_task(task).map_err(|source| Error::Task {
@@ -204,43 +259,8 @@ impl Dataset {
     }
 }
 
-fn in_format(format: Option<Format>) -> ReadOptions {
+fn options_with_format(format: Option<Format>) -> ReadOptions {
     let mut options = ReadOptions::default();
     options.format = format;
     options
-}
-
-/// A data file, and the split that its path names.
-#[derive(Debug, Clone)]
-pub(crate) struct SplitFile {
-    pub(crate) path: PathBuf,
-    pub(crate) split: Option<Split>,
-}
-
-impl SplitFile {
-    /// The data files in and below `folder`, by split.
-    pub(crate) fn all_in(folder: &Path) -> Result<Vec<Self>, Error> {
-        let mut files: Vec<_> = cvcqa_data::data_files(folder)?
-            .into_iter()
-            .map(|path| Self {
-                split: path.strip_prefix(folder).ok().and_then(split_named_in),
-                path,
-            })
-            .collect();
-        files.sort_by_key(|file| (file.split.is_none(), file.split));
-        Ok(files)
-    }
-}
-
-/// The innermost name wins, as in `train-and-test/test.jsonl`. Only whole words count:
-/// `mc160.dev.tsv` is in `valid`, and `contest.jsonl` in no split.
-fn split_named_in(relative_path: &Path) -> Option<Split> {
-    relative_path.iter().rev().find_map(|name| {
-        let name = name.to_string_lossy();
-        let mut splits = name
-            .split(|letter: char| !letter.is_alphabetic())
-            .filter_map(|word| word.parse::<Split>().ok());
-        let first = splits.next()?;
-        splits.all(|other| other == first).then_some(first)
-    })
 }

@@ -18,6 +18,7 @@ mod compression;
 mod dataset;
 mod download;
 mod error;
+mod folder;
 mod sample;
 mod store;
 

@@ -14,11 +14,11 @@ pub use pair::generate_pair_sample;
 pub use select::generate_select_sample;
 pub use span::generate_span_sample;
 
-/// Questions in the order of [`Split::ALL`]. Each is a multiple of [`FACTS`], so that no story
-/// falls into two splits.
+/// The number of questions in each split, in the order of [`Split::ALL`]. Each is a multiple of
+/// [`FACTS`], so that no story falls into two splits.
 pub(crate) const SIZES: [usize; 3] = [640, 120, 240];
 const BUILT_IN_SEED: u64 = 0;
-/// Facts in a story, and also options in a multiple-choice question.
+/// The number of facts in a story, which is also the number of options of a question.
 const FACTS: usize = 4;
 
 /// A sample in the catalogue.
@@ -31,7 +31,7 @@ pub(crate) enum Sample {
 }
 
 impl Sample {
-    /// One split, or all three.
+    /// Generates one split, or all three.
     pub(crate) fn built_in(self, split: Option<Split>) -> Contents {
         let splits = split.map_or(0..SIZES.len(), |split| split as usize..split as usize + 1);
         let total_before = |split: usize| SIZES[..split].iter().sum();

@@ -1,29 +1,28 @@
-//! Where data sets are kept on this machine, and how they get there.
+//! Finds data sets on this machine, and downloads those that are missing.
 
 mod cache;
 mod layout;
 mod resources;
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, path::PathBuf};
 
 use cvcqa_data::Format;
 
 use crate::{
     Dataset, Entry, Error, FetchEvent,
-    catalogue::{ByHand, Packaging, Release, Source},
+    catalogue::{Packaging, Provider, Release, Source, SplitFiles},
     compression::Compression,
-    download::is_intact,
+    download::{Downloader, is_intact},
     find,
 };
 use layout::{
-    files_of_part, files_present, files_put_by_hand, holds_unpacked_part, whole_or_piece,
+    file_for_each_split, files_of_part, files_present, full_or_partial, has_extracted_part,
 };
 
 /// Where Debian's `wordnet-base` puts its files.
 const SYSTEM_WORDNET: &str = "/usr/share/wordnet";
-const STALL_LIMIT: Duration = Duration::from_secs(30);
 
-/// The folders in which names resolve: the user's own data folder, then the cache.
+/// Opens data sets. A catalogue name is looked up in the user's data folder, and then in the cache.
 #[derive(Debug, Clone)]
 pub struct Store {
     data_folder: Option<PathBuf>,
@@ -31,15 +30,15 @@ pub struct Store {
     mirror: Option<String>,
     /// Where WordNet may be installed.
     wordnet_folders: Vec<PathBuf>,
-    stall_limit: Duration,
+    downloader: Downloader,
 }
 
 impl Store {
-    /// The store that the environment describes. An empty variable counts as unset.
+    /// Configures a store from environment variables. An empty variable counts as unset.
     ///
     /// - `CVCQA_DATA_DIR` is searched first, and never written to.
     /// - `CVCQA_CACHE_DIR` takes downloads; the default is `cvcqa` in the user's cache folder.
-    /// - `CVCQA_DATA_MIRROR` replaces the publishers' addresses by `<mirror>/<folder>/<file>`.
+    /// - `CVCQA_DATA_MIRROR` replaces the publishers' URLs by `<mirror>/<folder>/<file>`.
     /// - `WNSEARCHDIR` is a folder of WordNet's files.
     pub fn from_env() -> Self {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
@@ -54,7 +53,7 @@ impl Store {
                 .chain([SYSTEM_WORDNET.into()])
                 .map(PathBuf::from)
                 .collect(),
-            stall_limit: STALL_LIMIT,
+            downloader: Downloader::default(),
         }
     }
 
@@ -77,7 +76,7 @@ impl Store {
         let files = match entry.source {
             Source::Generated(sample) => return Ok(Dataset::generated(entry, sample)),
             Source::Published { release, part } => files_present(&folder()?, release, part)?,
-            Source::ByHand(set) => files_put_by_hand(&folder()?, set),
+            Source::SplitFiles(set) => file_for_each_split(&folder()?, set),
         };
         Ok(Dataset::published(entry, files, format))
     }
@@ -89,17 +88,17 @@ impl Store {
             Source::Published { release, part } => self
                 .own_copy(release, part)
                 .or_else(|| self.cached_copy(release, part)),
-            Source::ByHand(set) => self
-                .folders_for(set)
-                .find(|folder| !files_put_by_hand(folder, set).is_empty()),
+            Source::SplitFiles(set) => self
+                .candidate_folders(set)
+                .find(|folder| !file_for_each_split(folder, set).is_empty()),
         }
     }
 
-    /// Makes sure that a data set is on this machine, and gives its folder.
+    /// Makes sure that a data set is on this machine, and returns its folder.
     ///
     /// A copy in the data folder is taken as it is. Otherwise the files that the cache lacks, or
-    /// holds damaged, are downloaded. Each appears only once it is whole and checked. For a set
-    /// that is absent and must be fetched by hand, the error says how.
+    /// holds damaged, are downloaded. A file appears only when it is complete and verified, and a
+    /// broken download is retried. If the set must be downloaded manually, the error says how.
     pub fn fetch(
         &self,
         entry: &'static Entry,
@@ -110,49 +109,101 @@ impl Store {
             credit: entry.credit(),
             licence: entry.licence(),
         };
-        let (release, part) = match entry.source {
-            Source::Generated(_) => return Err(Error::NothingToFetch { name: entry.name() }),
-            Source::Published { release, part } => (release, part),
-            Source::ByHand(set) => {
+        match entry.source {
+            Source::Generated(_) => Err(Error::NothingToFetch { name: entry.name() }),
+            Source::Published { release, part } => {
                 on_event(licence);
-                return self.locate(entry).ok_or_else(|| self.ask_for(entry, set));
+                self.fetch_release(release, part, on_event)
             }
-        };
-        on_event(licence);
+            Source::SplitFiles(set) => {
+                on_event(licence);
+                self.fetch_split_files(entry, set, on_event)
+            }
+        }
+    }
+
+    fn fetch_release(
+        &self,
+        release: &Release,
+        part: &str,
+        on_event: &mut dyn FnMut(FetchEvent),
+    ) -> Result<PathBuf, Error> {
         if let Some(folder) = self.own_copy(release, part) {
             return Ok(folder);
         }
-        let folder = self.cache_folder()?.join(release.folder);
-        let remote = self.remote_folder(release.folder, release.base_url);
+        let folder = self.cached_folder(release.folder)?;
         let is_cached = || self.cached_copy(release, part).is_some();
         match &release.packaging {
             Packaging::Files(files) => {
                 for file in files_of_part(files, part) {
                     if !is_intact(&folder.join(file.name), file) {
-                        self.download_file(&remote, file, Compression::None, &folder, on_event)?;
+                        self.download_file(release.folder, file, Compression::None, on_event)?;
                     }
                 }
             }
             Packaging::Archive { .. } if is_cached() => {}
             Packaging::Archive { file, root } => {
-                self.download_archive(&remote, file, root, &folder, is_cached, on_event)?;
+                self.download_tarball(release.folder, file, root, is_cached, on_event)?;
             }
         }
         Ok(folder)
     }
 
-    fn folders_for(&self, set: &ByHand) -> impl Iterator<Item = PathBuf> {
+    fn fetch_split_files(
+        &self,
+        entry: &Entry,
+        set: &SplitFiles,
+        on_event: &mut dyn FnMut(FetchEvent),
+    ) -> Result<PathBuf, Error> {
+        let own_folder = self.data_folder.as_ref().map(|data| data.join(set.folder));
+        if let Some(folder) = own_folder.filter(|own| !file_for_each_split(own, set).is_empty()) {
+            return Ok(folder);
+        }
+        match &set.provider {
+            Provider::Manual(origin) => self
+                .locate(entry)
+                .ok_or_else(|| self.manual_download_error(entry, set, origin)),
+            Provider::File(file) => {
+                let folder = self.cached_folder(set.folder)?;
+                if !is_intact(&folder.join(file.name), file) {
+                    self.download_file(set.folder, file, Compression::None, on_event)?;
+                }
+                Ok(folder)
+            }
+            Provider::Zip { archive, root } => {
+                let folder = self.cached_folder(set.folder)?;
+                // The user may have put a split into the cache under any of its accepted names.
+                let missing: Vec<_> = set
+                    .files
+                    .iter()
+                    .filter(|(_, names)| !names.iter().any(|name| folder.join(name).is_file()))
+                    .map(|(_, names)| names[0])
+                    .collect();
+                if !missing.is_empty() {
+                    self.download_zip(set.folder, archive, root, &missing, on_event)?;
+                }
+                Ok(folder)
+            }
+        }
+    }
+
+    /// The folders that may hold a data set, in the order in which they are searched.
+    fn candidate_folders(&self, set: &SplitFiles) -> impl Iterator<Item = PathBuf> {
         let roots = self.data_folder.iter().chain(&self.cache_folder);
         roots.map(|root| root.join(set.folder))
     }
 
-    fn ask_for(&self, entry: &Entry, set: &ByHand) -> Error {
-        let names: Vec<_> = set.files.iter().map(|(_, names)| names[0]).collect();
+    fn manual_download_error(
+        &self,
+        entry: &Entry,
+        set: &SplitFiles,
+        origin: &'static str,
+    ) -> Error {
         Error::FetchByHand {
             name: entry.name(),
-            files: names.join(", "),
-            origin: set.origin,
-            place: match self.folders_for(set).next() {
+            files: Vec::from_iter(set.published_names()).join(", "),
+            origin,
+            place: match self.candidate_folders(set).next() {
                 Some(folder) => folder.display().to_string(),
                 None => format!("a folder {} under CVCQA_DATA_DIR", set.folder),
             },
@@ -164,21 +215,21 @@ impl Store {
         let folder = self.data_folder.as_ref()?.join(release.folder);
         let is_present = match release.packaging {
             Packaging::Files(files) => {
-                files_of_part(files, part).any(|file| whole_or_piece(&folder, file.name).is_some())
+                files_of_part(files, part).any(|file| full_or_partial(&folder, file.name).is_some())
             }
-            Packaging::Archive { .. } => holds_unpacked_part(&folder, part),
+            Packaging::Archive { .. } => has_extracted_part(&folder, part),
         };
         is_present.then_some(folder)
     }
 
-    /// A partial copy in the cache is a download that broke off, so it does not count.
+    /// A partial copy in the cache is an interrupted download, so it does not count.
     fn cached_copy(&self, release: &Release, part: &str) -> Option<PathBuf> {
         let folder = self.cache_folder.as_ref()?.join(release.folder);
         let is_present = match release.packaging {
             Packaging::Files(files) => {
                 files_of_part(files, part).all(|file| folder.join(file.name).is_file())
             }
-            Packaging::Archive { .. } => holds_unpacked_part(&folder, part),
+            Packaging::Archive { .. } => has_extracted_part(&folder, part),
         };
         is_present.then_some(folder)
     }

@@ -1,234 +1,186 @@
-//! Finding a model's files in a folder or on the Hugging Face hub.
+//! Finds a model's files in a folder or on the Hugging Face hub.
 
+mod cache;
+mod client;
+mod environment;
+mod repository;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
-use std::time::Duration;
 
-use hf_hub::progress::{DownloadEvent, ProgressEvent, ProgressHandler};
-use hf_hub::{HFClientSync, HFError, HFRepositorySync, RepoTypeModel};
+use serde::Deserialize;
 
 use crate::Error;
 use crate::backbone::{CONFIG, WEIGHTS};
+use repository::Repository;
 
-/// How long the hub may take to say whether a cached model has changed.
-const REFRESH_LIMIT: Duration = Duration::from_secs(5);
+/// Lists the shards of a model whose weights are in several files.
+pub(crate) const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
+const PYTORCH_WEIGHTS: [&str; 2] = ["pytorch_model.bin", "pytorch_model.bin.index.json"];
 
-/// How far a download from the hub has come.
+/// The progress of a download from the hub.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Download {
     /// The file's name.
     pub file: &'static str,
-    /// The bytes that have arrived.
+    /// The number of bytes that have arrived.
     pub done: u64,
-    /// The file's size, or 0 if the hub did not say.
+    /// The file's size, or 0 if the hub did not report it.
     pub total: u64,
 }
 
+/// The files of one model. Those of a hub model all come from the same commit.
 pub(crate) struct Files<F> {
     name: String,
     /// `None` if `name` is a folder.
-    repository: Option<HFRepositorySync<RepoTypeModel>>,
-    revision: String,
-    is_offline: bool,
+    repository: Option<Repository>,
     on_download: F,
+}
+
+/// Why a hub model's files are unavailable. Each message follows "cannot load the model NAME:".
+#[derive(Debug, thiserror::Error)]
+enum HubError {
+    #[error("it is neither a folder nor a hub name such as google-bert/bert-base-uncased")]
+    InvalidName,
+    // The hub gives the same response for a missing model and for a private one.
+    #[error(
+        "there is no such folder, and the hub offers no such {0} with a {CONFIG}: check the name, or set HF_TOKEN if it is private"
+    )]
+    NotFound(&'static str),
+    #[error(
+        "it is gated: accept its terms on its page at the hub, and set HF_TOKEN to a token of that account"
+    )]
+    Gated,
+    #[error("HF_HUB_OFFLINE is set, and the cache does not have its {0}")]
+    Offline(String),
+    #[error("could not download {file} from {host}: {cause}")]
+    Download {
+        file: String,
+        host: String,
+        cause: String,
+    },
+    #[error("could not write {}: {cause}", path.display())]
+    Write {
+        path: PathBuf,
+        cause: std::io::Error,
+    },
+    #[error("its {WEIGHTS_INDEX} is invalid: {0}")]
+    InvalidIndex(String),
+    #[error("{0}")]
+    Environment(String),
 }
 
 impl<F: FnMut(Download)> Files<F> {
     pub(crate) fn new(name: &str, on_download: F) -> Result<Self, Error> {
-        let (id, revision) = name.split_once('@').unwrap_or((name, "main"));
         let mut files = Self {
             name: name.into(),
             repository: None,
-            revision: revision.into(),
-            is_offline: is_offline(),
             on_download,
         };
         if Path::new(name).is_dir() {
             return Ok(files);
         }
+        let (id, revision) = name.split_once('@').unwrap_or((name, "main"));
         if !is_hub_name(id, revision) || Path::new(name).exists() {
-            let cause =
-                "it is neither a folder nor a hub name such as google-bert/bert-base-uncased";
-            return Err(files.unavailable(cause.into()));
+            return Err(files.unavailable(HubError::InvalidName));
         }
-        let client = HFClientSync::new().map_err(|cause| files.refused(cause))?;
-        let (owner, model) = hf_hub::split_id(id);
-        let repository = client.model(owner, model);
-        if !files.is_offline && cached(&repository, revision, CONFIG).is_ok() {
-            refresh(id, revision);
-        }
+        let repository =
+            Repository::open(id, revision).map_err(|cause| files.unavailable(cause))?;
         files.repository = Some(repository);
         Ok(files)
     }
 
-    /// The file's path, or `None` if the model has no such file.
-    pub(crate) fn get(&mut self, file: &'static str) -> Result<Option<PathBuf>, Error> {
+    /// Returns the path of a file, or `None` if the model has no such file.
+    ///
+    /// The shards that [`WEIGHTS_INDEX`] lists are fetched with it, into the same folder. It is an
+    /// error to ask for [`WEIGHTS`] if the model has neither that file nor an index.
+    pub(crate) fn get(&mut self, file: &str) -> Result<Option<PathBuf>, Error> {
         self.first_of(&[file])
     }
 
-    /// The first of these files that the model has. Any that is cached spares the network.
-    pub(crate) fn first_of(&mut self, files: &[&'static str]) -> Result<Option<PathBuf>, Error> {
-        let Some(repository) = &self.repository else {
-            let mut paths = files.iter().map(|file| Path::new(&self.name).join(file));
-            return Ok(paths.find(|path| path.exists()));
-        };
-        let mut unknown = Vec::new();
-        for &file in files {
-            match cached(repository, &self.revision, file) {
-                Ok(path) => return Ok(Some(path)),
-                // The cache also remembers which files a model lacks.
-                Err(HFError::EntryNotFound { .. }) => {}
-                Err(_) => unknown.push(file),
+    /// Returns the path of the first of these files that the model has.
+    pub(crate) fn first_of(&mut self, files: &[&str]) -> Result<Option<PathBuf>, Error> {
+        for file in files {
+            if let Some(path) = self.find(file)? {
+                return Ok(Some(path));
             }
         }
-        if let (true, Some(file)) = (self.is_offline, unknown.first()) {
-            // Python does not always note what a model lacks, and only these two are always needed.
-            return match [CONFIG, WEIGHTS].contains(file) {
-                true => Err(self.unavailable(format!(
-                    "HF_HUB_OFFLINE is set, and the cache does not have its {file}"
-                ))),
-                false => Ok(None),
-            };
-        }
-        for file in unknown {
-            match download(repository, &self.revision, file, &mut self.on_download) {
-                Ok(path) => return Ok(Some(path)),
-                Err(HFError::EntryNotFound { .. }) if file != CONFIG => {}
-                Err(cause) => return Err(self.refused(cause)),
-            }
+        if files.contains(&WEIGHTS) && self.find(WEIGHTS_INDEX)?.is_none() {
+            return Err(self.missing_weights());
         }
         Ok(None)
     }
 
-    fn refused(&self, error: HFError) -> Error {
-        let code = match &error {
-            HFError::AuthRequired { context } | HFError::Forbidden { context } => {
-                context.error_code.as_deref()
-            }
-            _ => None,
+    fn find(&mut self, file: &str) -> Result<Option<PathBuf>, Error> {
+        let Some(repository) = &mut self.repository else {
+            return Ok(Some(Path::new(&self.name).join(file)).filter(|path| path.exists()));
         };
-        let what = if self.name.contains('@') {
-            "model or revision"
-        } else {
-            "model"
-        };
-        self.unavailable(match error {
-            _ if code == Some("GatedRepo") => {
-                "it is gated: accept its terms on its page at the hub, and set HF_TOKEN to a token of that account".into()
-            }
-            // The hub answers alike for a model that does not exist and for one that is private.
-            HFError::RepoNotFound { .. } | HFError::RevisionNotFound { .. } | HFError::EntryNotFound { .. } | HFError::AuthRequired { .. } | HFError::Forbidden { .. } => {
-                format!("there is no such folder, and the hub offers no such {what} with a {CONFIG}: check the name, or set HF_TOKEN if it is private")
-            }
-            other => format!("there is no such folder, and the hub did not give it: {other}"),
-        })
+        let path = repository.get(file, &mut self.on_download);
+        path.map_err(|cause| self.unavailable(cause))
     }
 
-    fn unavailable(&self, cause: String) -> Error {
+    fn missing_weights(&self) -> Error {
+        let has = |file: &&str| match &self.repository {
+            Some(repository) => repository.has(file),
+            None => Path::new(&self.name).join(file).exists(),
+        };
+        let Some(pytorch_file) = PYTORCH_WEIGHTS.into_iter().find(has) else {
+            if self.repository.as_ref().is_some_and(Repository::is_offline) {
+                return self.unavailable(HubError::Offline(WEIGHTS.into()));
+            }
+            return self.unavailable(format!(
+                "it has no {WEIGHTS} (transformers' save_pretrained converts other formats to it)"
+            ));
+        };
+        let mut message = format!(
+            "it has no {WEIGHTS}, only {pytorch_file}. To convert it, load the model and its tokenizer \
+             in transformers, call save_pretrained(FOLDER) on both, and pass that folder"
+        );
+        if self.repository.is_some() {
+            message += ". If its page at the hub has a pull request N that adds safetensors, \
+                        you can instead add @refs/pr/N to its name";
+        }
+        self.unavailable(message)
+    }
+
+    fn unavailable(&self, cause: impl ToString) -> Error {
         Error::Unavailable {
             name: self.name.clone(),
-            cause,
+            cause: cause.to_string(),
         }
     }
 }
 
-/// As Python's client reads these variables.
-fn is_offline() -> bool {
-    let set = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let value = set("HF_HUB_OFFLINE").or_else(|| set("TRANSFORMERS_OFFLINE"));
-    value.is_some_and(|value| ["1", "ON", "YES", "TRUE"].contains(&&*value.to_uppercase()))
-}
-
-fn cached(
-    repository: &HFRepositorySync<RepoTypeModel>,
-    revision: &str,
-    file: &str,
-) -> Result<PathBuf, HFError> {
-    repository
-        .download_file()
-        .filename(file)
-        .revision(revision)
-        .local_files_only(true)
-        .send()
-}
-
-/// Points the cache at the revision's newest commit. If the hub does not answer, it stays as it is.
-fn refresh(id: &str, revision: &str) {
-    let (id, revision, (done, answer)) = (id.to_owned(), revision.to_owned(), mpsc::channel());
-    std::thread::spawn(move || {
-        let (owner, model) = hf_hub::split_id(&id);
-        let client = hf_hub::HFClientBuilder::new()
-            .retry_max_attempts(0)
-            .build_sync();
-        let request = |client: HFClientSync| {
-            client
-                .model(owner, model)
-                .download_file()
-                .filename(CONFIG)
-                .revision(revision)
-                .send()
-        };
-        done.send(client.and_then(request)).ok();
-    });
-    answer.recv_timeout(REFRESH_LIMIT).ok();
-}
-
-/// Downloads on another thread, so that the caller hears of progress on its own.
-fn download(
-    repository: &HFRepositorySync<RepoTypeModel>,
-    revision: &str,
-    file: &'static str,
-    on_download: &mut impl FnMut(Download),
-) -> Result<PathBuf, HFError> {
-    enum Message {
-        Advanced(u64, u64),
-        Ended(Result<PathBuf, HFError>),
-    }
-    struct Forward(mpsc::Sender<Message>);
-    impl ProgressHandler for Forward {
-        fn on_progress(&self, event: &ProgressEvent) {
-            let (done, total) = match event {
-                ProgressEvent::Download(DownloadEvent::Progress { files }) if !files.is_empty() => {
-                    (files[0].bytes_completed, files[0].total_bytes)
-                }
-                ProgressEvent::Download(DownloadEvent::AggregateProgress {
-                    bytes_completed,
-                    total_bytes,
-                    ..
-                }) => (*bytes_completed, *total_bytes),
-                _ => return,
-            };
-            self.0.send(Message::Advanced(done, total)).ok();
-        }
+/// Reads the names of the shards from a weights index.
+fn shard_names(index: &Path) -> Result<BTreeSet<String>, HubError> {
+    #[derive(Deserialize)]
+    struct Index {
+        weight_map: BTreeMap<String, String>,
     }
 
-    let (sender, messages) = mpsc::channel();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let request = repository
-                .download_file()
-                .filename(file)
-                .revision(revision)
-                .progress(Forward(sender.clone()));
-            sender.send(Message::Ended(request.send())).ok();
-        });
-        for message in messages {
-            match message {
-                Message::Advanced(done, total) => on_download(Download { file, done, total }),
-                Message::Ended(result) => return result,
-            }
-        }
-        Err(HFError::Other("the download stopped".into()))
-    })
+    let bytes = fs::read(index).map_err(|cause| HubError::InvalidIndex(cause.to_string()))?;
+    let index: Index = serde_json::from_slice(&bytes)
+        .map_err(|cause| HubError::InvalidIndex(cause.to_string()))?;
+    let names: BTreeSet<_> = index.weight_map.into_values().collect();
+    match names.iter().find(|name| !is_plain_name(name)) {
+        Some(name) => Err(HubError::InvalidIndex(format!(
+            "the shard {name:?} is not a plain file name"
+        ))),
+        None => Ok(names),
+    }
 }
 
 fn is_hub_name(id: &str, revision: &str) -> bool {
-    let is_part = |part: &str| {
-        part.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && part
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
-    };
-    id.split('/').count() <= 2 && id.split('/').chain(revision.split('/')).all(is_part)
+    let mut parts = id.split('/').chain(revision.split('/'));
+    id.split('/').count() <= 2 && parts.all(is_plain_name)
+}
+
+/// Whether `name` is safe as one component of a path in the cache, on any platform.
+fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
 }

@@ -2,7 +2,7 @@
 
 use cvcqa_data::Task;
 
-use super::{Entry, Source, Terms, by_hand, releases};
+use super::{Entry, Source, Terms, releases, split_files};
 use crate::sample::{self, Sample};
 
 pub(super) const SAMPLE_TERMS: Terms = Terms {
@@ -66,11 +66,11 @@ const HANS_TERMS: Terms = Terms {
     credit: "McCoy, Pavlick and Linzen 2019",
 };
 
-/// A set, and the sets that attack it.
+/// Pairs a data set with its published adversarial test sets.
 pub(super) const PUBLISHED_ATTACKS: &[(&str, &[&str])] =
     &[("squad", &["addsent", "addonesent"]), ("mnli", &["hans"])];
 
-/// A set, and the sets that ask its kind of question about new passages, the most alike first.
+/// Pairs a data set with its out-of-distribution test sets, the most similar first.
 pub(super) const SHIFTS: &[(&str, &[&str])] =
     &[("squad", &["squadshifts-wiki", "squadshifts-amazon"])];
 
@@ -281,7 +281,7 @@ pub(super) static ENTRIES: &[Entry] = &[
         task: Task::Select,
         terms: MULTIRC_TERMS,
         sizes: [5_131, 953, 0],
-        source: Source::ByHand(&by_hand::MULTIRC),
+        source: Source::SplitFiles(&split_files::MULTIRC),
     },
     Entry {
         name: "wikiqa",
@@ -289,7 +289,7 @@ pub(super) static ENTRIES: &[Entry] = &[
         task: Task::Select,
         terms: WIKIQA_TERMS,
         sizes: [2_118, 296, 633],
-        source: Source::ByHand(&by_hand::WIKIQA),
+        source: Source::SplitFiles(&split_files::WIKIQA),
     },
     Entry {
         name: "expmrc",
@@ -297,7 +297,7 @@ pub(super) static ENTRIES: &[Entry] = &[
         task: Task::Select,
         terms: EXPMRC_TERMS,
         sizes: [10_142, 515, 0],
-        source: Source::ByHand(&by_hand::EXPMRC),
+        source: Source::SplitFiles(&split_files::EXPMRC),
     },
     Entry {
         name: "comqa",
@@ -305,7 +305,7 @@ pub(super) static ENTRIES: &[Entry] = &[
         task: Task::Select,
         terms: COMQA_TERMS,
         sizes: [117_343, 5_000, 2_054],
-        source: Source::ByHand(&by_hand::COMQA),
+        source: Source::SplitFiles(&split_files::COMQA),
     },
     Entry {
         name: "mnli",
@@ -313,7 +313,7 @@ pub(super) static ENTRIES: &[Entry] = &[
         task: Task::Pair,
         terms: MNLI_TERMS,
         sizes: [392_702, 9_815, 0],
-        source: Source::ByHand(&by_hand::MNLI),
+        source: Source::SplitFiles(&split_files::MNLI),
     },
     Entry {
         name: "hans",
@@ -321,6 +321,6 @@ pub(super) static ENTRIES: &[Entry] = &[
         task: Task::Pair,
         terms: HANS_TERMS,
         sizes: [0, 0, 30_000],
-        source: Source::ByHand(&by_hand::HANS),
+        source: Source::SplitFiles(&split_files::HANS),
     },
 ];

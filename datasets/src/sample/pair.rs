@@ -10,8 +10,8 @@ const PEOPLE: [&str; 10] = [
 const ACTS: [&str; 6] = ["helped", "called", "met", "thanked", "paid", "followed"];
 const TIMES: [&str; 4] = ["on Monday", "on Friday", "at noon", "at night"];
 
-/// Generated pairs. In a share `shortcut_rate` of the neutral ones the hypothesis has a new word; in
-/// the rest it has the premise's words with their roles swapped, as in HANS.
+/// Generates sentence pairs. With probability `shortcut_rate`, a neutral hypothesis has a new word.
+/// Otherwise it has the premise's words with their roles swapped, as in HANS.
 pub fn generate_pair_sample(count: usize, shortcut_rate: f64, seed: u64) -> Vec<Example> {
     let mut random = Random::new(seed);
     let pair = |index: usize| {

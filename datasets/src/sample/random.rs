@@ -1,4 +1,4 @@
-//! Random draws that a seed fixes for good.
+//! Seeded random draws that are the same in every version.
 
 use rand_chacha::{
     ChaCha8Rng,

@@ -1,6 +1,6 @@
 //! Stories whose questions a set of sentences answers, with a planted cue word.
 //!
-//! A story tells of three things, in one or two sentences each, and a question asks after one thing.
+//! A story is about three things, in one or two sentences each, and a question asks about one thing.
 
 use std::collections::HashSet;
 
@@ -11,14 +11,14 @@ use super::{
     themes::{ACTIVITIES, ASIDES, PEOPLE},
 };
 
-/// So few things that a tiny model soon learns to match each with its question.
+/// The vocabulary of things is small, so that a tiny model soon learns to match each with its question.
 const THINGS: usize = 6;
-/// Things in a story. One more is drawn, to be asked after in vain.
+/// The number of things in a story. One more is drawn, for a question that has no answer.
 const TOLD: usize = 3;
 const CUE: &str = "Indeed, ";
 const QUESTIONS: [&str; 2] = ["What happened to the", "Who handled the"];
 
-/// Generates select questions, each on its own story of 4 to 7 sentences. The answer is the
+/// Generates node selection questions, each on its own story of 4 to 7 sentences. The answer is the
 /// sentences about the question's thing: two, one or none.
 ///
 /// With probability `shortcut_rate`, the answer's sentences and no others open with "Indeed".
@@ -46,9 +46,9 @@ pub fn generate_select_sample(count: usize, shortcut_rate: f64, seed: u64) -> Ve
 }
 
 struct Story {
-    /// Those that it tells of, then one that it does not.
+    /// The things that the story mentions, followed by one that it does not.
     things: Vec<&'static str>,
-    /// Each with the thing that it is about; the aside has none.
+    /// Each sentence, with the thing that it is about. The filler sentence is about none.
     sentences: Vec<(String, Option<&'static str>)>,
 }
 

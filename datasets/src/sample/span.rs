@@ -19,7 +19,7 @@ const TWIN_RATE: f64 = 0.4;
 /// Generates span questions, four on each story. All have an answer, and `seed` fixes them.
 ///
 /// About two stories in three hold a pair of sentences that share a question's entities and differ
-/// in the verb, so a reader must heed both.
+/// in the verb, so a reader must attend to both.
 ///
 /// ```
 /// for example in cvcqa_datasets::generate_span_sample(8, 1) {

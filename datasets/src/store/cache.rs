@@ -1,121 +1,139 @@
-//! Putting files into the cache. Each appears only once it is whole and checked.
+//! Puts files into the cache. A file appears there only when it is complete and verified.
 
 use std::{
     fs::{self, File},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tempfile::TempDir;
 
 use super::Store;
 use crate::{
-    Error, FetchEvent, archive,
-    catalogue::RemoteFile,
-    compression::Compression,
-    download::{download, save_checked},
+    Error, FetchEvent, archive, catalogue::RemoteFile, compression::Compression,
+    download::save_verified,
 };
 
 impl Store {
-    pub(super) fn cache_folder(&self) -> Result<&Path, Error> {
-        self.cache_folder.as_deref().ok_or(Error::NoCacheFolder)
+    /// The path of the folder `name` in the cache.
+    pub(super) fn cached_folder(&self, name: &str) -> Result<PathBuf, Error> {
+        Ok(self.cache_root()?.join(name))
     }
 
-    /// The address of the folder that holds a publisher's files, or of the mirror's.
-    pub(super) fn remote_folder(&self, folder: &str, base_url: &str) -> String {
+    /// The URL of a file of the folder `name`, at the mirror or else at its publisher.
+    pub(super) fn url(&self, name: &str, file: &RemoteFile, compression: Compression) -> String {
+        let file_name = compression.file_name(file.name);
         match &self.mirror {
-            Some(mirror) => format!("{}/{folder}", mirror.trim_end_matches('/')),
-            None => base_url.to_owned(),
+            Some(mirror) => format!("{}/{name}/{file_name}", mirror.trim_end_matches('/')),
+            None => format!("{}/{file_name}", file.base_url),
         }
     }
 
-    /// Downloads `file`, which the server holds packed by `compression`, into `folder`.
+    /// Downloads a file into the cache's folder `name`, decompressing it as it arrives.
     pub(super) fn download_file(
         &self,
-        remote_folder: &str,
+        name: &str,
         file: &RemoteFile,
         compression: Compression,
-        folder: &Path,
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
-        let url = format!("{remote_folder}/{}", compression.packed_name(file.name));
-        self.install(file, folder, |staged| {
-            download(&url, file, compression, staged, self.stall_limit, on_event)
-        })
+        let staging = self.download_to_staging(name, file, compression, on_event)?;
+        install(staging.path(), &[file.name], &self.cached_folder(name)?)
     }
 
-    /// Unpacks the user's own copy of `file` into `folder`.
-    pub(super) fn unpack_file(
+    /// Decompresses the user's own copy of a file into the cache's folder `name`.
+    pub(super) fn decompress_file(
         &self,
-        packed: &Path,
+        name: &str,
         file: &RemoteFile,
+        compressed: &Path,
         compression: Compression,
-        folder: &Path,
     ) -> Result<(), Error> {
-        let failed = |source| Error::Decompress {
-            path: packed.to_owned(),
+        let read_error = |source| Error::Decompress {
+            path: compressed.to_owned(),
             source,
         };
-        let bytes = compression.unpacking(File::open(packed).map_err(failed)?);
-        self.install(file, folder, |staged| {
-            let origin = packed.display().to_string();
-            save_checked(bytes, &origin, failed, file, staged, &mut |_| {})
-        })
+        let reader = compression.decoder(File::open(compressed).map_err(read_error)?);
+        let staging = self.staging()?;
+        let staged = staging.path().join(file.name);
+        let origin = compressed.display().to_string();
+        save_verified(reader, &origin, read_error, file, &staged, &mut |_| {})?;
+        install(staging.path(), &[file.name], &self.cached_folder(name)?)
     }
 
-    /// Downloads an archive, whose folder `root` becomes `folder`.
-    pub(super) fn download_archive(
+    /// Downloads a `.tar.gz` archive, whose folder `root` becomes the cache's folder `name`.
+    pub(super) fn download_tarball(
         &self,
-        remote_folder: &str,
+        name: &str,
         file: &RemoteFile,
         root: &str,
-        folder: &Path,
-        is_there: impl Fn() -> bool,
+        is_cached: impl Fn() -> bool,
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
-        let staging = self.staging()?;
-        let (packed, unpacked) = (
-            staging.path().join(file.name),
-            staging.path().join("unpacked"),
-        );
-        let url = format!("{remote_folder}/{}", file.name);
-        download(
-            &url,
-            file,
-            Compression::None,
-            &packed,
-            self.stall_limit,
-            on_event,
-        )?;
-        archive::unpack(&packed, root, &unpacked).map_err(|source| Error::Unpack {
-            file: file.name,
-            source,
-        })?;
-        match fs::rename(unpacked.join(root), folder) {
+        let staging = self.download_to_staging(name, file, Compression::None, on_event)?;
+        let extracted = staging.path().join("extracted");
+        archive::extract_tarball(&staging.path().join(file.name), root, &extracted)
+            .map_err(Error::unpack(file.name))?;
+        let folder = self.cached_folder(name)?;
+        match fs::rename(extracted.join(root), &folder) {
             // Another process may have finished the same download first.
-            Err(_) if is_there() => Ok(()),
-            moved => moved.map_err(Error::write(folder)),
+            Err(_) if is_cached() => Ok(()),
+            moved => moved.map_err(Error::write(&folder)),
         }
     }
 
-    fn install(
+    /// Downloads a zip archive, and puts these members of its folder `root` into the cache's
+    /// folder `name`.
+    pub(super) fn download_zip(
         &self,
+        name: &str,
         file: &RemoteFile,
-        folder: &Path,
-        write: impl FnOnce(&Path) -> Result<(), Error>,
+        root: &str,
+        members: &[&str],
+        on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
-        let staging = self.staging()?;
-        let (staged, path) = (staging.path().join(file.name), folder.join(file.name));
-        write(&staged)?;
-        fs::create_dir_all(folder).map_err(Error::write(folder))?;
-        fs::rename(staged, &path).map_err(Error::write(&path))
+        let staging = self.download_to_staging(name, file, Compression::None, on_event)?;
+        let extracted = staging.path().join("extracted");
+        archive::extract_zip(&staging.path().join(file.name), root, members, &extracted)
+            .map_err(Error::unpack(file.name))?;
+        let folder = self.cached_folder(name)?;
+        // Renaming the folder makes all the splits appear at once. It fails if the folder has files.
+        fs::rename(&extracted, &folder).or_else(|_| install(&extracted, members, &folder))
     }
 
-    /// A folder that goes when dropped. It is in the cache, because a rename is atomic only within
-    /// one file system.
+    fn download_to_staging(
+        &self,
+        name: &str,
+        file: &RemoteFile,
+        compression: Compression,
+        on_event: &mut dyn FnMut(FetchEvent),
+    ) -> Result<TempDir, Error> {
+        let staging = self.staging()?;
+        let url = self.url(name, file, compression);
+        let staged = staging.path().join(file.name);
+        self.downloader
+            .download(&url, file, compression, &staged, on_event)?;
+        Ok(staging)
+    }
+
+    /// Makes a temporary folder. It is in the cache, because a rename is atomic only within one
+    /// file system.
     fn staging(&self) -> Result<TempDir, Error> {
-        let cache = self.cache_folder()?;
+        let cache = self.cache_root()?;
         fs::create_dir_all(cache)
             .and_then(|()| TempDir::with_prefix_in(".partial-", cache))
             .map_err(Error::write(cache))
     }
+
+    fn cache_root(&self) -> Result<&Path, Error> {
+        self.cache_folder.as_deref().ok_or(Error::NoCacheFolder)
+    }
+}
+
+/// Moves the named files from `staging` to `folder`.
+fn install(staging: &Path, names: &[&str], folder: &Path) -> Result<(), Error> {
+    fs::create_dir_all(folder).map_err(Error::write(folder))?;
+    names.iter().try_for_each(|name| {
+        let path = folder.join(name);
+        fs::rename(staging.join(name), &path).map_err(Error::write(&path))
+    })
 }

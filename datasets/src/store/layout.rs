@@ -1,4 +1,4 @@
-//! Which of the files in a release's folder belong to a data set.
+//! Finds the files of a catalogue data set in its folder.
 
 use std::{
     fs,
@@ -9,8 +9,8 @@ use cvcqa_data::Split;
 
 use crate::{
     Error,
-    catalogue::{ByHand, Packaging, Release, RemoteFile},
-    dataset::SplitFile,
+    catalogue::{Packaging, Release, RemoteFile, SplitFiles},
+    folder::{SplitFile, files_by_split},
 };
 
 pub(super) fn files_of_part<'a>(
@@ -20,27 +20,29 @@ pub(super) fn files_of_part<'a>(
     files.iter().filter(move |file| file.name.starts_with(part))
 }
 
-/// The published file, or else a piece of it that is named like `train.part.json`.
-pub(super) fn whole_or_piece(folder: &Path, name: &str) -> Option<PathBuf> {
-    let whole = folder.join(name);
-    let piece = whole
+/// The published file, or else a subset of it that is named like `train.part.json`.
+pub(super) fn full_or_partial(folder: &Path, name: &str) -> Option<PathBuf> {
+    let full = folder.join(name);
+    let partial = full
         .with_extension("part")
-        .with_added_extension(whole.extension()?);
-    [whole, piece].into_iter().find(|path| path.is_file())
+        .with_added_extension(full.extension()?);
+    [full, partial].into_iter().find(|path| path.is_file())
 }
 
-/// One file for each split that `folder` has.
-pub(super) fn files_put_by_hand(folder: &Path, set: &ByHand) -> Vec<SplitFile> {
+/// The preferred file of each split that `folder` has.
+pub(super) fn file_for_each_split(folder: &Path, set: &SplitFiles) -> Vec<SplitFile> {
     let present = set.files.iter().filter_map(|&(split, names)| {
-        let path = names.iter().find_map(|name| whole_or_piece(folder, name))?;
+        let path = names
+            .iter()
+            .find_map(|name| full_or_partial(folder, name))?;
         let split = Some(split);
         Some(SplitFile { path, split })
     });
     present.collect()
 }
 
-/// An archive unpacks to `<split>/<part>/…`.
-pub(super) fn holds_unpacked_part(folder: &Path, part: &str) -> bool {
+/// Whether `folder` has this part of an archive, whose layout is `<split>/<part>/…`.
+pub(super) fn has_extracted_part(folder: &Path, part: &str) -> bool {
     fs::read_dir(folder).is_ok_and(|splits| {
         splits
             .flatten()
@@ -54,14 +56,14 @@ pub(super) fn files_present(
     release: &Release,
     part: &str,
 ) -> Result<Vec<SplitFile>, Error> {
-    let mut present = SplitFile::all_in(folder)?;
+    let mut present = files_by_split(folder)?;
     match release.packaging {
         Packaging::Files(files) => {
             let wanted: Vec<_> = files_of_part(files, part)
-                .filter_map(|file| whole_or_piece(folder, file.name))
+                .filter_map(|file| full_or_partial(folder, file.name))
                 .collect();
             present.retain(|file| wanted.contains(&file.path));
-            // A set that is published without splits is for testing.
+            // A set that is published without splits is a test set.
             for file in &mut present {
                 file.split.get_or_insert(Split::Test);
             }

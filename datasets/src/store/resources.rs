@@ -11,9 +11,8 @@ pub(super) struct Resource {
     pub(super) name: &'static str,
     pub(super) credit: &'static str,
     pub(super) licence: &'static str,
-    /// Its folder in the data folder, in the cache and on a mirror.
+    /// The name of its folder in the data folder, in the cache and on a mirror.
     pub(super) folder: &'static str,
-    pub(super) base_url: &'static str,
     pub(super) file: RemoteFile,
 }
 
@@ -22,8 +21,8 @@ const WORDNET: Resource = Resource {
     credit: "Copyright 2006 by Princeton University",
     licence: "WordNet 3.0 licence: any purpose; copies must keep its notice",
     folder: "wordnet",
-    base_url: "https://wordnetcode.princeton.edu/3.0",
     file: RemoteFile {
+        base_url: "https://wordnetcode.princeton.edu/3.0",
         name: "WordNet-3.0.tar.gz",
         bytes: 11_537_239,
         sha256: "640db279c949a88f61f851dd54ebbb22d003f8b90b85267042ef85a3781d3a52",
@@ -31,14 +30,14 @@ const WORDNET: Resource = Resource {
 };
 const WORDNET_ROOT: &str = "WordNet-3.0/dict";
 
-/// The size and checksum are of the unpacked file, so they hold however a copy was packed.
+/// The size and checksum are of the decompressed file, so they hold for any compression format.
 const NLPRULE: Resource = Resource {
     name: "nlprule's English tokenizer",
     credit: "Benjamin Minixhofer; LanguageTool",
     licence: "LGPL-2.1",
     folder: "nlprule",
-    base_url: "https://github.com/bminixhofer/nlprule/releases/download/0.6.4",
     file: RemoteFile {
+        base_url: "https://github.com/bminixhofer/nlprule/releases/download/0.6.4",
         name: "en_tokenizer.bin",
         bytes: 11_590_973,
         sha256: "e2b51e506aede495268ee05dee0b97956e768107f5bb5891585144a5ff2fd773",
@@ -54,7 +53,7 @@ impl Store {
         self.wordnet_from(&WORDNET, on_event)
     }
 
-    /// The unpacked `en_tokenizer.bin` of nlprule 0.6.4.
+    /// The path of the decompressed `en_tokenizer.bin` of nlprule 0.6.4.
     ///
     /// One in `nlprule` in the data folder is taken as it is. Otherwise it is in the cache, or the
     /// licence is announced and it is put there: from a `.xz` or `.gz` file in the data folder, or
@@ -77,17 +76,15 @@ impl Store {
         if let Some(folder) = installed.find(|folder| holds_wordnet(folder)) {
             return Ok(folder);
         }
-        let folder = self.cache_folder()?.join(resource.folder);
-        let is_there = || holds_wordnet(&folder);
-        if !is_there() {
-            on_event(resource.announcement());
-            let remote = self.remote_folder(resource.folder, resource.base_url);
-            self.download_archive(
-                &remote,
+        let folder = self.cached_folder(resource.folder)?;
+        let is_cached = || holds_wordnet(&folder);
+        if !is_cached() {
+            on_event(resource.licence_event());
+            self.download_tarball(
+                resource.folder,
                 &resource.file,
                 WORDNET_ROOT,
-                &folder,
-                is_there,
+                is_cached,
                 on_event,
             )?;
         }
@@ -102,31 +99,30 @@ impl Store {
         let file = &resource.file;
         let own_copy = |compression: Compression| {
             let folder = self.data_folder.as_ref()?.join(resource.folder);
-            let path = folder.join(compression.packed_name(file.name));
+            let path = folder.join(compression.file_name(file.name));
             path.is_file().then_some((path, compression))
         };
         if let Some((path, _)) = own_copy(Compression::None) {
             return Ok(path);
         }
-        let folder = self.cache_folder()?.join(resource.folder);
+        let folder = self.cached_folder(resource.folder)?;
         let path = folder.join(file.name);
         if is_intact(&path, file) {
             return Ok(path);
         }
-        on_event(resource.announcement());
+        on_event(resource.licence_event());
         match own_copy(Compression::Xz).or_else(|| own_copy(Compression::Gzip)) {
-            Some((packed, compression)) => self.unpack_file(&packed, file, compression, &folder)?,
-            None => {
-                let remote = self.remote_folder(resource.folder, resource.base_url);
-                self.download_file(&remote, file, Compression::Gzip, &folder, on_event)?;
+            Some((compressed, compression)) => {
+                self.decompress_file(resource.folder, file, &compressed, compression)?
             }
+            None => self.download_file(resource.folder, file, Compression::Gzip, on_event)?,
         }
         Ok(path)
     }
 }
 
 impl Resource {
-    fn announcement(&self) -> FetchEvent {
+    fn licence_event(&self) -> FetchEvent {
         FetchEvent::Licence {
             name: self.name,
             credit: self.credit,

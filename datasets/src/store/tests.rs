@@ -1,6 +1,7 @@
 //! Downloads, against a server on the loopback address.
 
 mod layout;
+mod published;
 mod resources;
 
 use std::{
@@ -9,7 +10,7 @@ use std::{
     net::TcpListener,
     path::Path,
     thread,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use cvcqa_data::Split;
@@ -28,10 +29,12 @@ enum Reply {
     Whole(Vec<u8>),
     Truncated,
     Stalled,
-    Missing,
+    /// This status line, and any headers after it.
+    Status(&'static str),
 }
 
 /// A store whose mirror gives these replies in turn, and then refuses connections.
+/// It makes one attempt at each download.
 fn store_with_server(replies: Vec<Reply>) -> (Store, TempDir) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let cache = tempfile::tempdir().unwrap();
@@ -40,7 +43,11 @@ fn store_with_server(replies: Vec<Reply>) -> (Store, TempDir) {
         cache_folder: Some(cache.path().to_owned()),
         mirror: Some(format!("http://{}/", listener.local_addr().unwrap())),
         wordnet_folders: Vec::new(),
-        stall_limit: STALL_LIMIT,
+        downloader: Downloader {
+            attempts: 1,
+            backoff: Duration::from_millis(10),
+            ..Downloader::default()
+        },
     };
     thread::spawn(move || {
         for reply in replies {
@@ -51,7 +58,7 @@ fn store_with_server(replies: Vec<Reply>) -> (Store, TempDir) {
             let (status, length, body) = match &reply {
                 Reply::Whole(body) => ("200 OK", body.len(), &body[..]),
                 Reply::Truncated | Reply::Stalled => ("200 OK", BODY.len(), &BODY[..10]),
-                Reply::Missing => ("404 Not Found", 0, &[][..]),
+                Reply::Status(status) => (*status, 0, &[][..]),
             };
             write!(
                 stream,
@@ -70,6 +77,7 @@ fn store_with_server(replies: Vec<Reply>) -> (Store, TempDir) {
 
 fn remote(name: &'static str, body: &[u8]) -> RemoteFile {
     RemoteFile {
+        base_url: "",
         name,
         bytes: body.len() as u64,
         sha256: sha256(body).leak(),
@@ -79,10 +87,12 @@ fn remote(name: &'static str, body: &[u8]) -> RemoteFile {
 fn entry(packaging: Packaging) -> &'static Entry {
     let release = Box::leak(Box::new(Release {
         folder: "quiz",
-        base_url: "",
         packaging,
     }));
-    Box::leak(Box::new(Entry::for_release(release)))
+    Box::leak(Box::new(Entry::for_test(
+        "quiz",
+        Source::Published { release, part: "" },
+    )))
 }
 
 fn two_files() -> &'static Entry {
@@ -171,7 +181,7 @@ fn a_download_shows_the_licence_then_each_file() {
 fn a_failed_download_says_why_and_leaves_nothing() {
     for (reply, cause) in [
         (Reply::Truncated, "Download"),
-        (Reply::Missing, "404"),
+        (Reply::Status("404 Not Found"), "404"),
         (Reply::Whole(BODY.to_ascii_uppercase()), "Checksum"),
         (Reply::Whole(BODY.repeat(2)), "longer than"),
     ] {
@@ -186,14 +196,57 @@ fn a_failed_download_says_why_and_leaves_nothing() {
 #[test]
 fn a_stalled_server_times_out() {
     let (mut store, cache) = store_with_server(vec![Reply::Stalled]);
-    store.stall_limit = Duration::from_millis(500);
+    store.downloader.timeout = Duration::from_millis(500);
     let start = Instant::now();
     assert!(matches!(
         store.fetch(two_files(), &mut |_| {}),
         Err(Error::Download { .. })
     ));
-    assert!((store.stall_limit..STALL_LIMIT).contains(&start.elapsed()));
+    assert!((store.downloader.timeout..Downloader::default().timeout).contains(&start.elapsed()));
     assert_eq!(names_in(cache.path()), [""; 0]);
+}
+
+#[test]
+fn a_broken_download_is_retried_after_the_delay_that_the_server_asks_for() {
+    let (mut store, cache) = store_with_server(vec![
+        Reply::Truncated,
+        Reply::Status("429 Too Many Requests\r\nRetry-After: 1"),
+        Reply::Whole(BODY[..10].to_vec()),
+        good(),
+        Reply::Status("503 Service Unavailable"),
+        Reply::Stalled,
+        good(),
+    ]);
+    store.downloader.attempts = Downloader::default().attempts;
+    store.downloader.timeout = Duration::from_secs(2);
+    let mut delays = Vec::new();
+    let folder = store.fetch(two_files(), &mut |event| {
+        if let FetchEvent::Retrying { delay, .. } = event {
+            delays.push(delay.as_millis());
+        }
+    });
+    assert_eq!(fs::read(folder.unwrap().join("train.jsonl")).unwrap(), BODY);
+    assert_eq!(delays, [10, 1_000, 40, 10, 20]);
+    assert_eq!(names_in(cache.path()), ["quiz"]);
+}
+
+#[test]
+fn retries_end_and_a_permanent_error_has_none() {
+    let unavailable = || Reply::Status("503 Service Unavailable");
+    for mut replies in [
+        vec![unavailable(), unavailable(), unavailable(), unavailable()],
+        vec![Reply::Status("404 Not Found")],
+        vec![Reply::Status("429 Too Many Requests\r\nRetry-After: 3600")],
+        vec![Reply::Whole(BODY.to_ascii_uppercase())],
+        vec![Reply::Whole(BODY.repeat(2))],
+    ] {
+        // One more attempt would succeed.
+        replies.extend([good(), good()]);
+        let (mut store, cache) = store_with_server(replies);
+        store.downloader.attempts = Downloader::default().attempts;
+        store.fetch(two_files(), &mut |_| {}).unwrap_err();
+        assert_eq!(names_in(cache.path()), [""; 0]);
+    }
 }
 
 #[test]
@@ -270,7 +323,14 @@ fn a_partial_copy_in_the_data_folder_comes_before_the_cache() {
 #[ignore = "needs the real data sets in CVCQA_DATA_DIR"]
 fn the_catalogue_checksums_are_those_of_the_real_files() {
     let data = PathBuf::from(env::var_os("CVCQA_DATA_DIR").expect("CVCQA_DATA_DIR is set"));
-    for name in ["mctest", "dream", "squad", "addsent", "cmrc2018"] {
+    for name in [
+        "mctest",
+        "dream",
+        "squad",
+        "addsent",
+        "squadshifts-wiki",
+        "cmrc2018",
+    ] {
         let Source::Published {
             release:
                 Release {

@@ -86,7 +86,8 @@ fn a_set_to_fetch_by_hand_says_what_to_put_where() {
     let message = error.to_string();
     let place = folder.path().join("own").join("comqa");
     assert!(
-        message.starts_with("comqa must be fetched by hand: get train.json, dev.json, test.json")
+        message
+            .starts_with("comqa must be downloaded manually: get train.json, dev.json, test.json")
             && message.ends_with(&format!("put them in {}", place.display())),
         "{message}"
     );

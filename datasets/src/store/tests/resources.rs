@@ -16,7 +16,6 @@ fn resource(file: RemoteFile) -> Resource {
         credit: "us",
         licence: "free",
         folder: "quiz",
-        base_url: "",
         file,
     }
 }
