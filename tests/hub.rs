@@ -1,73 +1,44 @@
-//! The hub's client, against a hub of our own on the loopback address.
-
-use std::sync::{Arc, Mutex};
+//! The command with a hub model, against a mock hub on the loopback address. The hub's client has
+//! its own tests, in `crates/models/tests/hub.rs`.
 
 use tiny_http::{Header, Response, Server};
 
 use crate::sandbox::{Output, Sandbox, TRAIN};
 
-const COMMITS: [&str; 2] = [
-    "1111111111111111111111111111111111111111",
-    "2222222222222222222222222222222222222222",
-];
+const COMMIT: &str = "1111111111111111111111111111111111111111";
 
-/// Serves the sandbox's folders as `lab/FOLDER`. `main` is the commit that the value counts, from 0.
-fn serve(sandbox: &Sandbox, main: Arc<Mutex<usize>>) -> String {
-    let (server, root) = (Server::http("127.0.0.1:0").unwrap(), sandbox.path(""));
-    let address = format!("http://{}", server.server_addr());
+/// Serves the sandbox's folders as `lab/FOLDER`, and returns the server's URL.
+fn serve(sandbox: &Sandbox) -> String {
+    let server = Server::http("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", server.server_addr());
+    let root = sandbox.path("");
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
-            let url = request.url().to_owned();
-            let ["", "lab", model, "resolve", revision, file] =
-                url.split('/').collect::<Vec<_>>()[..]
+            let path = request.url().to_owned();
+            let ["", "lab", model, "resolve", _, file] = path.split('/').collect::<Vec<_>>()[..]
             else {
                 continue;
             };
-            let has_token = request
-                .headers()
-                .iter()
-                .any(|header| header.value == "Bearer secret");
-            let commit = match revision {
-                "main" => Some(COMMITS[*main.lock().unwrap()]),
-                "v1" => Some(COMMITS[0]),
-                _ => COMMITS.into_iter().find(|&commit| commit == revision),
+            let (status, body) = match std::fs::read(root.join(model).join(file)) {
+                Ok(body) => (200, body),
+                Err(_) => (404, Vec::new()),
             };
-            let (folder, mut headers) = (root.join(model.replace("gated", "bert")), Vec::new());
-            headers.extend(commit.map(|commit| ("X-Repo-Commit", commit.to_owned())));
-            let (status, code, body) = match std::fs::read(folder.join(file)) {
-                _ if model == "gated" && !has_token => (401, "GatedRepo", Vec::new()),
-                _ if !folder.exists() => (401, "RepoNotFound", Vec::new()),
-                _ if commit.is_none() => (404, "RevisionNotFound", Vec::new()),
-                Ok(body) => (200, "", body),
-                Err(_) => (404, "EntryNotFound", Vec::new()),
-            };
-            headers.extend([
-                ("X-Error-Code", code.into()),
-                (
-                    "ETag",
-                    format!("\"{}{}\"", commit.unwrap_or_default(), file.len()),
-                ),
-            ]);
             let response = Response::from_data(body)
                 .with_status_code(status)
-                .with_chunked_threshold(usize::MAX);
-            let headers = headers
-                .into_iter()
-                .map(|(name, value)| Header::from_bytes(name, value).unwrap());
-            request
-                .respond(headers.fold(response, Response::with_header))
-                .ok();
+                .with_chunked_threshold(usize::MAX)
+                .with_header(Header::from_bytes("X-Repo-Commit", COMMIT).unwrap())
+                .with_header(Header::from_bytes("ETag", format!("\"{file}\"")).unwrap());
+            request.respond(response).ok();
         }
     });
-    address
+    url
 }
 
 #[test]
-fn revisions_tokens_and_the_offline_switch_work_over_pythons_cache() {
-    let (sandbox, main) = (Sandbox::new(), Arc::new(Mutex::new(0)));
-    sandbox.write("gpt/config.json", r#"{"model_type": "gpt2"}"#);
-    let address = serve(&sandbox, main.clone());
-    let train = |backbone: &str, variables: &[(&str, &str)]| {
+fn a_hub_backbone_is_downloaded_and_then_trains_offline() {
+    let sandbox = Sandbox::new();
+    let url = serve(&sandbox);
+    let train = |backbone: &str, offline: &str| {
         let train = TRAIN.replace("bert", &format!("lab/{backbone}"));
         let mut command = sandbox.command(&format!("{train} --max-steps 1 --attacks none"));
         for (name, _) in
@@ -77,50 +48,25 @@ fn revisions_tokens_and_the_offline_switch_work_over_pythons_cache() {
         }
         command
             .env("HF_HOME", sandbox.path("home"))
-            .env("HF_ENDPOINT", &address)
+            .env("HF_ENDPOINT", &url)
+            .env("HF_HUB_OFFLINE", offline)
             .env("NO_PROXY", "127.0.0.1");
-        Output::of(command.envs(variables.iter().copied()))
+        Output::of(&mut command)
     };
-    let refuses = |backbone, variables: &[_], expected| {
-        let Output { code, stderr, .. } = train(backbone, variables);
-        assert!(
-            code == Some(2) && stderr.contains(expected),
-            "{backbone}: {stderr}"
-        );
-    };
-    let (offline, cached) = ([("HF_HUB_OFFLINE", "1")], "home/hub/models--lab--bert");
+    for (backbone, offline, expected) in [
+        ("bert", "1", "HF_HUB_OFFLINE is set"),
+        ("bret", "0", "no such model with"),
+    ] {
+        let Output { code, stderr, .. } = train(backbone, offline);
+        assert!(code == Some(2) && stderr.contains(expected), "{stderr}");
+    }
 
-    refuses("bert", &offline, "HF_HUB_OFFLINE is set");
-    train("bert", &[]).succeeded();
+    train("bert", "0").succeeded();
     assert_eq!(
-        sandbox.read(&format!("{cached}/snapshots/{}/vocab.txt", COMMITS[0])),
+        sandbox.read(&format!(
+            "home/hub/models--lab--bert/snapshots/{COMMIT}/vocab.txt"
+        )),
         sandbox.read("bert/vocab.txt")
     );
-    *main.lock().unwrap() = 1;
-    train("bert", &offline).succeeded();
-    assert_eq!(
-        sandbox.read(&format!("{cached}/refs/main")),
-        COMMITS[0].as_bytes()
-    );
-    train("bert", &[]).succeeded();
-    assert!(
-        sandbox
-            .path(&format!(
-                "{cached}/snapshots/{}/model.safetensors",
-                COMMITS[1]
-            ))
-            .exists()
-    );
-    train("bert@v1", &[]).succeeded();
-    assert_eq!(
-        sandbox.read(&format!("{cached}/refs/v1")),
-        COMMITS[0].as_bytes()
-    );
-    train(&format!("bert@{}", COMMITS[0]), &offline).succeeded();
-
-    refuses("bert@v9", &[], "no such model or revision");
-    refuses("bret", &[], "no such model with");
-    refuses("gpt", &[], "model_type is \"gpt2\"");
-    refuses("gated", &[], "it is gated");
-    train("gated", &[("HF_TOKEN", "secret")]).succeeded();
+    train("bert", "1").succeeded();
 }

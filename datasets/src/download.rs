@@ -83,7 +83,7 @@ impl Default for Downloader {
 
 /// A failed attempt.
 struct Failure {
-    error: Error,
+    error: Box<Error>,
     /// The shortest delay before another attempt, or `None` if another would fail in the same way.
     retry_after: Option<Duration>,
 }
@@ -108,11 +108,11 @@ impl Downloader {
                 Some(delay) if attempts < self.attempts && delay <= MAX_RETRY_AFTER => {
                     delay.max(self.backoff * 2_u32.pow(attempts - 1))
                 }
-                _ => return Err(failure.error),
+                _ => return Err(*failure.error),
             };
             on_event(FetchEvent::Retrying {
                 file: expected.name.to_owned(),
-                cause: root_cause(&failure.error),
+                cause: root_cause(&*failure.error),
                 delay,
             });
             thread::sleep(delay);
@@ -133,11 +133,11 @@ impl Downloader {
         };
         let response = self.request(url).map_err(|error| Failure {
             retry_after: (!error.is_builder() && !error.is_redirect()).then_some(Duration::ZERO),
-            error: failed(error.without_url().into()),
+            error: failed(error.without_url().into()).into(),
         })?;
         if let Err(error) = response.error_for_status_ref() {
             return Err(Failure {
-                error: failed(error.without_url().into()),
+                error: failed(error.without_url().into()).into(),
                 retry_after: retry_after(&response),
             });
         }
@@ -152,7 +152,7 @@ impl Downloader {
         };
         let body = compression.decoder(response);
         save_verified(body, url, read_error, expected, path, on_event).map_err(|error| Failure {
-            error,
+            error: error.into(),
             retry_after: is_broken_off.then_some(Duration::ZERO),
         })
     }

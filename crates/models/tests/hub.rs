@@ -394,6 +394,43 @@ fn four_processes_share_one_download_into_a_cold_cache() {
 }
 
 #[test]
+fn four_processes_succeed_on_a_file_system_without_locks() {
+    let fixture = Fixture::new();
+    fs::create_dir_all(fixture.path("home/hub")).unwrap();
+    fs::write(fixture.path("home/hub/.locks"), "").unwrap();
+    fixture.hub.fail(
+        "GET",
+        WEIGHTS,
+        &[Fault::Delay, Fault::Truncate, Fault::Corrupt],
+    );
+    for child in [(); 4].map(|()| fixture.spawn("bert", &[])) {
+        assert_eq!(finish(child).as_ref(), Ok(&fixture.outputs[0]));
+    }
+    assert_eq!(fs::read_dir(fixture.cached("blobs")).unwrap().count(), 3);
+}
+
+#[test]
+fn a_killed_download_blocks_nobody_and_is_cleared_away() {
+    let fixture = Fixture::new();
+    fixture.hub.fail("GET", WEIGHTS, &[Fault::Stall]);
+    let mut child = fixture.spawn("bert", &[]);
+    while fixture.hub.downloads(WEIGHTS).is_empty() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let blobs = fs::read_dir(fixture.cached("blobs")).unwrap();
+    let mut paths = blobs.map(|entry| entry.unwrap().path());
+    let abandoned = paths.find(|path| path.extension().is_some()).unwrap();
+    let file = fs::File::options().write(true).open(&abandoned).unwrap();
+    file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    drop(file);
+
+    fixture.assert_opens("bert", &[], 0);
+    assert!(!abandoned.exists());
+}
+
+#[test]
 fn shards_and_tokenizer_settings_are_fetched() {
     let fixture = Fixture::new();
     let served = fixture.path(&format!("served/bert/{}", COMMITS[0]));

@@ -156,6 +156,7 @@ fn a_download_shows_the_licence_then_each_file() {
         FetchEvent::Started { file, .. } => steps.push(file),
         FetchEvent::Advanced { bytes } => received += bytes,
         FetchEvent::Finished => steps.push("done".to_owned()),
+        FetchEvent::Retrying { cause, .. } => panic!("{cause}"),
     });
 
     assert_eq!(

@@ -9,6 +9,7 @@
 //! ```
 
 use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -17,7 +18,8 @@ use std::time::Duration;
 use super::{HubError, is_plain_name};
 
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
-const REFS_LOCK: &str = "refs";
+/// An unfinished download that has not grown for this long belongs to a killed process.
+const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
 
 /// One model's part of the cache.
 pub(super) struct Cache {
@@ -35,7 +37,9 @@ impl Cache {
     }
 
     pub(super) fn is_writable(&self) -> bool {
-        self.open_lock(REFS_LOCK).is_ok()
+        let probe = staging_path(&self.locks.join("probe"));
+        let created = create_parent(&probe).and_then(|()| fs::write(&probe, ""));
+        created.and_then(|()| fs::remove_file(&probe)).is_ok()
     }
 
     pub(super) fn read_ref(&self, revision: &str) -> Option<String> {
@@ -44,8 +48,7 @@ impl Cache {
     }
 
     pub(super) fn write_ref(&self, revision: &str, commit: &str) -> Result<(), HubError> {
-        let _lock = self.lock(REFS_LOCK, || ())?;
-        let staged = self.folder.join("ref.incomplete");
+        let staged = staging_path(&self.folder.join("ref"));
         let path = self.folder.join("refs").join(revision);
         create_parent(&path)
             .and_then(|()| fs::write(&staged, commit))
@@ -80,43 +83,65 @@ impl Cache {
         download: impl FnOnce(&Path, &mut dyn FnMut(u64)) -> Result<(), HubError>,
     ) -> Result<PathBuf, HubError> {
         let blob = self.folder.join("blobs").join(etag);
-        let staged = blob.with_added_extension("incomplete");
         let _lock = self.lock(etag, || {
-            on_progress(fs::metadata(&staged).map_or(0, |staged| staged.len()));
-        })?;
+            let sizes = self.staged_files(etag).map(|(_, staged)| staged.len());
+            on_progress(sizes.max().unwrap_or(0));
+        });
         if !has_size(&blob, size) {
+            self.remove_abandoned_downloads(etag);
+            let staged = staging_path(&blob);
             create_parent(&blob).map_err(write_error(&blob))?;
             download(&staged, on_progress)
                 .and_then(|()| fs::rename(&staged, &blob).map_err(write_error(&blob)))
                 .inspect_err(|_| drop(fs::remove_file(&staged)))?;
         }
         let path = self.snapshot_path(commit, file);
-        // Another process may have made the link, and be about to read it.
         if !has_size(&path, size) {
-            fs::remove_file(&path).ok();
+            let staged = staging_path(&path);
             create_parent(&path)
-                .and_then(|()| link(etag, &blob, &path))
+                .and_then(|()| link(etag, &blob, &staged))
+                .and_then(|()| fs::rename(&staged, &path))
                 .map_err(write_error(&path))?;
         }
         Ok(path)
     }
 
     /// Takes a lock, which lasts until the returned file is dropped or the process ends.
-    fn lock(&self, name: &str, mut on_wait: impl FnMut()) -> Result<File, HubError> {
-        let file = self.open_lock(name).map_err(write_error(&self.locks))?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => on_wait(),
-                Err(TryLockError::Error(cause)) => return Err(write_error(&self.locks)(cause)),
-            }
+    ///
+    /// The lock only saves repeated downloads, so it does no harm that the file systems of some
+    /// clusters refuse locks or ignore them.
+    fn lock(&self, etag: &str, mut on_wait: impl FnMut()) -> Option<File> {
+        fs::create_dir_all(&self.locks).ok()?;
+        let file = File::create(self.locks.join(format!("{etag}.lock"))).ok()?;
+        while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            on_wait();
             thread::sleep(LOCK_POLL_INTERVAL);
         }
+        Some(file)
     }
 
-    fn open_lock(&self, name: &str) -> io::Result<File> {
-        fs::create_dir_all(&self.locks)?;
-        File::create(self.locks.join(format!("{name}.lock")))
+    /// The unfinished downloads of a blob, by running processes or by killed ones.
+    fn staged_files(&self, etag: &str) -> impl Iterator<Item = (PathBuf, fs::Metadata)> {
+        let entries = fs::read_dir(self.folder.join("blobs"))
+            .into_iter()
+            .flatten();
+        entries.flatten().filter_map(move |entry| {
+            let name = entry.file_name().into_string().ok()?;
+            let is_staged = name.starts_with(etag) && name.ends_with(".incomplete");
+            is_staged.then_some((entry.path(), entry.metadata().ok()?))
+        })
+    }
+
+    fn remove_abandoned_downloads(&self, etag: &str) {
+        for (path, metadata) in self.staged_files(etag) {
+            let age = metadata
+                .modified()
+                .ok()
+                .and_then(|time| time.elapsed().ok());
+            if age > Some(ABANDONED_AFTER) {
+                fs::remove_file(path).ok();
+            }
+        }
     }
 
     fn snapshot_path(&self, commit: &str, file: &str) -> PathBuf {
@@ -138,6 +163,12 @@ pub(super) fn write_error(path: &Path) -> impl FnOnce(io::Error) -> HubError {
         path: path.to_owned(),
         cause,
     }
+}
+
+/// A path beside `path` that no other process or thread will choose.
+fn staging_path(path: &Path) -> PathBuf {
+    let random = RandomState::new().hash_one(path);
+    path.with_added_extension(format!("{random:x}.incomplete"))
 }
 
 fn create_parent(path: &Path) -> io::Result<()> {
