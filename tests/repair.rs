@@ -164,7 +164,8 @@ fn a_stopped_repair_resumes_with_the_steps_that_its_time_allowed() {
     let stopped = repair()
         .minutes(0.01)
         .observer(&mut stop)
-        .run(sandbox.path("new"));
+        .out(sandbox.path("new"))
+        .run();
     assert!(
         matches!(stopped, Err(cvcqa::Error::Engine(Error::Stopped(1)))),
         "{stopped:?}"
@@ -174,12 +175,14 @@ fn a_stopped_repair_resumes_with_the_steps_that_its_time_allowed() {
     let resumed = repair()
         .minutes(60.0)
         .resume(true)
-        .run(sandbox.path("new"))
+        .out(sandbox.path("new"))
+        .run()
         .unwrap();
     assert_eq!(begun["settings"]["max-steps"], resumed.outcome.steps);
     let unbroken = repair()
         .steps(resumed.outcome.steps)
-        .run(sandbox.path("unbroken"))
+        .out(sandbox.path("unbroken"))
+        .run()
         .unwrap();
     assert_eq!(resumed.outcome, unbroken.outcome);
     assert!(sandbox.read("new/model.safetensors") == sandbox.read("unbroken/model.safetensors"));

@@ -74,6 +74,14 @@ impl Dataset {
         splits
     }
 
+    /// Lists all its data files. A generated set has none.
+    pub fn files(&self) -> Vec<&Path> {
+        match &self.origin {
+            Origin::Files(files) => files.iter().map(|file| file.path.as_path()).collect(),
+            Origin::Generated(_) => Vec::new(),
+        }
+    }
+
     /// The data files that belong to no split, in a folder that has splits.
     ///
     /// Only [`read_all`](Self::read_all) reads them. MNLI's mismatched dev set is one such file: it

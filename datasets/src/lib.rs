@@ -20,6 +20,7 @@ mod download;
 mod error;
 mod folder;
 mod sample;
+mod splits;
 mod store;
 
 pub use catalogue::{Entry, catalogue, find};
@@ -30,4 +31,5 @@ pub use error::Error;
 pub use sample::{
     generate_pair_sample, generate_sample, generate_select_sample, generate_span_sample,
 };
+pub use splits::{SplitName, SplitPlan, Subset};
 pub use store::Store;

@@ -1,16 +1,13 @@
 //! Writing a result file.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use cvcqa_data::atomic::write_atomically;
+
+use crate::error::Result;
 
 /// Gives the file its name only when it is whole.
-pub(crate) fn write_whole(path: &Path, text: &str) -> Result<()> {
-    let partial = path.with_added_extension(format!("partial-{}", std::process::id()));
-    let written = (path.parent().map_or(Ok(()), fs::create_dir_all))
-        .and_then(|()| fs::write(&partial, text))
-        .and_then(|()| fs::rename(&partial, path));
-    fs::remove_file(&partial).ok();
-    written.with_context(|| format!("cannot write {}", path.display()))
+pub fn write_file(path: &Path, text: &str) -> Result<()> {
+    let written = write_atomically(path, |staged| std::fs::write(staged, text));
+    written.map_err(|cause| invalid!("cannot write {}: {cause}", path.display()))
 }

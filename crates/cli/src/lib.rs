@@ -1,81 +1,122 @@
 //! Finds the shortcuts that a question-answering model leans on, repairs it, and proves the repair.
 //!
+//! Each command of the `cvcqa` binary is a function here, with a builder method for each flag. The
+//! library prints nothing: its notes and warnings go to the `log` crate, and an [`Observer`] hears
+//! of its progress.
+//!
+//! # Answer a question
+//!
 //! ```no_run
-//! let data = cvcqa::dataset("squad")?;
+//! use cvcqa::data::SpanExample;
+//!
 //! let model = cvcqa::open("distilbert/distilbert-base-cased-distilled-squad")?;
-//! let report = cvcqa::repair(&model, &data).minutes(10.0).run("runs/repaired")?;
-//! println!("{}", cvcqa::render::text(&report));
-//! assert!(report.outcome.passed);
+//! let example = SpanExample::new("q1", "Ivo left. Una stayed.", "Who left?", None);
+//! let answer = cvcqa::answer(&model, &example.into())?;
+//! assert_eq!(answer.text(), Some("Ivo"));
 //! # Ok::<(), cvcqa::Error>(())
 //! ```
 //!
-//! The library prints nothing. Its remarks and warnings go to the `log` crate, under the target
-//! `cvcqa`, and an [`Observer`] hears of its progress. [`engine`] has training and evaluation.
+//! # Audit a model, and repair it
+//!
+//! ```no_run
+//! let data = cvcqa::dataset("squad")?;
+//! let model = cvcqa::open("distilbert/distilbert-base-cased-distilled-squad")?;
+//! let audit = cvcqa::audit(&model, &data).run()?;
+//! std::fs::write("report.html", cvcqa::render::html(&audit)?)?;
+//!
+//! let repair = cvcqa::repair(&model, &data).out("runs/repaired").run()?;
+//! println!("{}", cvcqa::render::text(&repair));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Train
+//!
+//! ```
+//! # use cvcqa::engine::cvcqa_models::{Backbone, BertConfig};
+//! # let scratch = tempfile::tempdir()?;
+//! # let (backbone, out) = (scratch.path().join("backbone"), scratch.path().join("run"));
+//! # Backbone::write_random(&backbone, BertConfig::new(2, 16, 2), &["the"], 1)?;
+//! let data = cvcqa::dataset("sample")?.limit(16);
+//! let trained = cvcqa::train(&data)
+//!     .set("backbone", backbone) // a hub name or a folder
+//!     .set("method", "ct")
+//!     .set("epochs", 1)
+//!     .out(out)
+//!     .run()?;
+//! let report = cvcqa::evaluate(&trained.model, &data).attacks("adv3").run()?;
+//! assert_eq!(report.report.results[1].set, "adv3");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Audit your own code
+//!
+//! ```
+//! use cvcqa::data::{Answer, Task};
+//!
+//! // It takes the option with most words from the passage, and never reads the question.
+//! let word_matcher = cvcqa::predictor_fn("word matcher", Task::Choice, |example| {
+//!     let options = &example.as_choice().unwrap().options;
+//!     let is_in_passage = |word: &&str| example.passage().contains(word);
+//!     let matches = |&index: &usize| options[index].split(' ').filter(is_in_passage).count();
+//!     Answer::Index((0..options.len()).max_by_key(matches).unwrap())
+//! });
+//! let report = cvcqa::audit(&word_matcher, &cvcqa::dataset("sample")?).run()?;
+//! assert!(report.audit.findings.iter().any(|finding| finding.subject == "question"));
+//! # Ok::<(), cvcqa::Error>(())
+//! ```
 
-mod answer_lines;
-mod answering;
-mod attacks;
-mod audited;
-mod card;
-#[doc(hidden)]
-pub mod cli;
-mod commands;
-mod compared;
-mod data;
+#[macro_use]
 mod error;
-mod examples;
-mod explained;
+
+mod audit;
+mod compare;
+mod dataset;
+mod downloads;
+mod evaluate;
+mod export;
 mod files;
-mod flags;
-mod given;
-mod interrupt;
-mod models;
-mod pages;
-mod progress;
-mod question;
-mod reading;
+mod open;
+mod overrides;
+mod read_settings;
 pub mod render;
 mod repair;
-mod repaired;
-mod reproduce;
 mod runs;
-mod source;
-mod tables;
-mod terminal;
-mod training;
-mod trial;
+mod score;
+mod subject;
+mod suite;
+mod train;
 
-use std::io::{self, Write};
-use std::path::Path;
-
-pub use cvcqa_engine as engine;
-pub use cvcqa_engine::{Compute, Model, Observer, Precision};
-pub use data::{Data, dataset};
+pub use audit::{AuditBuilder, AuditReport, DataAuditReport, audit, audit_data};
+pub use compare::{CompareBuilder, CompareReport, compare};
+pub use cvcqa_datasets::{SplitName, Subset};
+pub use cvcqa_engine::{
+    AnswerRecord, Compute, Model, Observer, Precision, PredictOptions, Predictor, predictor_fn,
+};
+pub use dataset::{Data, dataset};
 pub use error::Error;
+pub use evaluate::{EvalReport, EvaluateBuilder, answer, evaluate};
+pub use export::export;
+pub use open::{OpenWithBuilder, open, open_with};
+pub use overrides::ConfigOverrides;
+pub use read_settings::ReadSettings;
 pub use repair::{RepairBuilder, RepairReport, repair};
+pub use score::score;
+pub use suite::AttackOptions;
+pub use train::{TrainBuilder, Trained, train};
+pub use {cvcqa_data as data, cvcqa_engine as engine};
 
-const LOG_TARGET: &str = "cvcqa";
-
-/// Opens a run folder, or a fine-tuned model by its hub name or folder, on the CPU.
-pub fn open(name: impl AsRef<Path>) -> Result<Model, Error> {
-    open_on(name, &Compute::cpu())
-}
-
-/// The same on another device, or at another precision.
-pub fn open_on(name: impl AsRef<Path>, compute: &Compute) -> Result<Model, Error> {
-    models::open(name.as_ref(), None, compute).map_err(Error::of)
-}
-
-/// Writes a result to standard output.
-fn print(text: impl std::fmt::Display) -> io::Result<()> {
-    writeln!(io::stdout(), "{text}")
-}
-
-/// Logs a remark, or a warning if it starts as one. The command shows both on standard error.
-fn note(text: impl std::fmt::Display) {
-    let text = terminal::printable_lines(&text.to_string());
-    match text.strip_prefix("warning: ") {
-        Some(warning) => log::warn!(target: LOG_TARGET, "{warning}"),
-        None => log::info!(target: LOG_TARGET, "{text}"),
-    }
+/// What the binary shares with the library. It is not a stable interface.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::dataset::partial;
+    pub use crate::downloads::*;
+    pub use crate::files::write_file;
+    pub use crate::open::at_precision;
+    pub use crate::render::repair::describe_blend;
+    pub use crate::render::table::{SEEN, inference_title, label, mark, related_remark, table};
+    pub use crate::render::terminal::{markdown, printable, printable_lines, shell_word};
+    pub use crate::runs::*;
+    pub use crate::subject::{adapt, warn_if_it_cannot_abstain};
+    pub use crate::suite::{check_task, open_wordnet};
+    pub use crate::train::{GPU_MICRO_BATCH_TOKENS, sample_for, start_training};
 }

@@ -1,23 +1,47 @@
 //! Reports for people to read.
 
-use crate::Error;
+mod audit;
+pub(crate) mod card;
+mod chart;
+mod comparison;
+mod explain;
+pub(crate) mod repair;
+pub(crate) mod table;
+pub(crate) mod terminal;
 
-/// A report that has a form for a terminal and one for a browser.
-pub trait Render: sealed::Forms {}
+use crate::error::Result;
+pub use explain::explanation;
 
-/// Markdown that also reads well in a terminal. It holds no control characters from the data.
-pub fn text(report: &impl Render) -> String {
-    crate::terminal::printable_lines(&report.text())
+/// A report that has a form for a terminal.
+pub trait ToText: sealed::Text {}
+impl<T: sealed::Text> ToText for T {}
+
+/// A report that has a form for a browser.
+pub trait ToHtml: sealed::Html {}
+impl<T: sealed::Html> ToHtml for T {}
+
+/// Renders Markdown that also reads well in a terminal. It holds no control characters from the data.
+pub fn text(report: &impl ToText) -> String {
+    terminal::printable_lines(&report.text())
 }
 
-/// A whole page, which needs no network and runs no script.
-pub fn html(report: &impl Render) -> Result<String, Error> {
-    report.html()
+/// Renders a whole page, which needs no network and runs no script.
+pub fn html(report: &impl ToHtml) -> Result<String> {
+    report
+        .html()
+        .map_err(|cause| invalid!("cannot render the page: {cause}"))
 }
 
-pub(crate) mod sealed {
-    pub trait Forms {
+pub(crate) fn data_title(name: &str, is_generated: bool) -> String {
+    format!("{name}{}", if is_generated { " (generated)" } else { "" })
+}
+
+mod sealed {
+    pub trait Text {
         fn text(&self) -> String;
-        fn html(&self) -> Result<String, crate::Error>;
+    }
+
+    pub trait Html {
+        fn html(&self) -> askama::Result<String>;
     }
 }

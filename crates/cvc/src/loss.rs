@@ -4,7 +4,7 @@ use burn::prelude::*;
 use burn::tensor::activation;
 use serde::{Deserialize, Serialize};
 
-use crate::BranchLogits;
+use crate::{BranchLogits, Loss, LossInput};
 
 /// How several shortcuts enter the robust branch's loss. With one, the three are equal.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,13 @@ impl CvcLoss {
     ///
     /// Shortcut logits get gradient from their own cross-entropy only.
     pub fn per_row(&self, logits: &BranchLogits, gold: &[usize]) -> Tensor<1> {
+        let shortcuts = logits.shortcuts.iter().cloned();
+        let own = shortcuts.map(|shortcut| logits.slots.cross_entropy(shortcut, gold));
+        own.fold(self.fused(logits, gold), Tensor::add)
+    }
+
+    /// The robust branch's part of the loss, `[rows]`.
+    fn fused(&self, logits: &BranchLogits, gold: &[usize]) -> Tensor<1> {
         let BranchLogits {
             slots,
             robust,
@@ -71,20 +78,30 @@ impl CvcLoss {
         let log_shortcuts = shortcuts
             .iter()
             .map(|logits| slots.log_probabilities(logits.clone().detach()));
-        // [rows, shortcuts]
-        let own = Tensor::stack::<2>(shortcuts.iter().cloned().map(cross_entropy).collect(), 1);
         let fused = match self.kind {
             LossKind::Le => fused_loss(log_sum_exp(log_shortcuts.collect())).unsqueeze_dim(1),
             LossKind::Le1 | LossKind::Le2 => {
                 let each = log_shortcuts.map(fused_loss);
                 let each = Tensor::stack::<2>(each.collect(), 1);
                 match self.kind {
-                    LossKind::Le2 => each * activation::softmax(own.clone().detach(), 1),
+                    LossKind::Le2 => {
+                        let own = shortcuts
+                            .iter()
+                            .map(|logits| cross_entropy(logits.clone().detach()));
+                        each * activation::softmax(Tensor::stack::<2>(own.collect(), 1), 1)
+                    }
                     _ => each,
                 }
             }
         };
-        (fused.sum_dim(1) + own.sum_dim(1)).flatten(0, 1)
+        fused.sum_dim(1).flatten(0, 1)
+    }
+}
+
+/// As with any [`Loss`], the training loop adds the shortcut branches' own cross-entropies.
+impl Loss for CvcLoss {
+    fn per_row(&self, input: &LossInput) -> Tensor<1> {
+        self.fused(&input.logits, &input.gold)
     }
 }
 

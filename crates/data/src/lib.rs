@@ -13,6 +13,8 @@
 //! ```
 
 mod answers;
+#[doc(hidden)]
+pub mod atomic;
 mod contents;
 mod corpus;
 mod error;

@@ -55,6 +55,9 @@ pub enum Error {
     /// The observer asked training to stop, and its state is saved.
     #[error("stopped after step {0}")]
     Stopped(u64),
+    /// A [`crate::Predictor`] of the caller's could not answer.
+    #[error("{0}")]
+    Predictor(String),
     /// A model could not be loaded or saved.
     #[error(transparent)]
     Model(#[from] cvcqa_models::Error),

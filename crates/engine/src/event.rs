@@ -1,8 +1,7 @@
 //! What the engine tells its caller while it works.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
-
-use crate::Fit;
 
 /// Hears of progress, and may stop training. `()` does neither.
 pub trait Observer {
@@ -48,7 +47,7 @@ pub enum Event<'a> {
         /// Its name.
         set: &'a str,
         /// How it fitted into the model's sequences.
-        fit: Fit,
+        fit: TruncationStats,
     },
     /// Attacked copies of training examples were added to them.
     #[non_exhaustive]
@@ -113,8 +112,12 @@ pub enum Event<'a> {
     /// A repair has tried a blend.
     #[non_exhaustive]
     Blended {
-        /// How it did.
-        blend: &'a crate::Blend,
+        /// The share of the fine-tuned weights in it.
+        share: f64,
+        /// The points that it lost on each set.
+        losses: &'a BTreeMap<String, f64>,
+        /// Whether those losses are within the limit.
+        fits: bool,
     },
     /// The model was scored on `valid`.
     #[non_exhaustive]
@@ -128,4 +131,39 @@ pub enum Event<'a> {
         /// Whether this is now the chosen checkpoint.
         best: bool,
     },
+}
+
+/// How a set fitted into a model's sequences. The counts are of examples.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TruncationStats {
+    /// All of the set.
+    pub examples: usize,
+    /// The length that sequences were kept to.
+    pub max_length: usize,
+    /// Multiple choice: those whose passage was cut. Pairs: those that were.
+    pub cut: usize,
+    /// Those of them whose question and option left no room for it at all.
+    pub emptied: usize,
+    /// Spans and nodes: those whose passage takes several windows. It is never cut.
+    pub windowed: usize,
+    /// Spans and nodes: those whose question was cut, to leave room for the passage.
+    pub questions_cut: usize,
+    /// Spans: those whose answer starts or ends inside a token, which is then labelled whole.
+    pub inexact: usize,
+    /// Spans: those that training leaves out, since no window is known to hold their whole answer.
+    pub unplaced: usize,
+}
+
+impl std::ops::AddAssign for TruncationStats {
+    fn add_assign(&mut self, more: Self) {
+        self.examples += more.examples;
+        self.max_length = self.max_length.max(more.max_length);
+        self.cut += more.cut;
+        self.emptied += more.emptied;
+        self.windowed += more.windowed;
+        self.questions_cut += more.questions_cut;
+        self.inexact += more.inexact;
+        self.unplaced += more.unplaced;
+    }
 }

@@ -5,6 +5,9 @@
 //! here prints: an [`Observer`] hears what happens.
 //! [`Repair`] makes a trained model robust, and [`Pretraining`] makes a backbone from pages that have no labels.
 //!
+//! The modules are layers, and each uses only those before it: [`config`], the private `task`,
+//! [`run`], [`predict`], [`eval`], [`train`] and [`pretrain`]. The crate's root re-exports them.
+//!
 //! ```
 //! use cvcqa_engine::cvcqa_data::Task;
 //! use cvcqa_engine::cvcqa_models::{Backbone, BertConfig};
@@ -26,68 +29,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod architecture;
-mod audit;
-mod case;
-mod comparison;
-mod compute;
-mod decoding;
-mod encoding;
 mod error;
-mod evaluation;
 mod event;
-mod explanation;
-mod exposure;
-mod figure;
-mod fingerprint;
-mod gates;
-mod inference;
-mod marking;
-mod method;
-mod model;
-mod prediction;
-mod repair;
-mod report;
-mod run;
-mod scoring;
 mod seed;
-mod selection;
-mod settings;
-mod tagging;
-mod training;
-mod view;
 
-pub use architecture::Architecture;
-pub use audit::{
-    AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding, FindingKind, Heuristic,
-    Leak, MutedScore, Slice, Slicing,
-};
-pub use case::{Case, Reply};
-pub use comparison::{Change, Comparison};
-pub use compute::{Compute, Precision};
-pub use encoding::Fit;
+pub mod config;
+pub mod eval;
+pub mod predict;
+pub mod pretrain;
+pub mod run;
+mod task;
+pub mod train;
+
 pub use error::Error;
-pub use evaluation::{Evaluation, score_answers};
-pub use event::{Event, Observer, Stage};
-pub use explanation::{Explanation, Series, SeriesKind, Slot, Word};
-pub use figure::Figure;
-pub use gates::{Gate, Gates};
-pub use inference::Inference;
-pub use marking::Merge;
-pub use method::{Bias, BiasTraining, Method};
-pub use model::{Answering, Model};
-pub use prediction::{
-    Candidate, ChoicePrediction, PairPrediction, Prediction, SelectPrediction, SpanPrediction,
-};
-pub use repair::{Blend, Repair, Repaired};
-pub use report::{AttackCoverage, Cell, Gain, Metrics, Report, Row};
-pub use run::{RunFolder, Spread, Summary};
-pub use selection::Rule;
-pub use settings::{AdaptorOrder, DEFAULT_BACKBONE, Edge, GraphStart, Settings};
-pub use tagging::TaggerKind;
-pub use training::pretraining::{
-    HeldOutScore, Pretraining, PretrainingObjective, PretrainingSettings, PretrainingSummary, Size,
-};
-pub use training::{Training, TrainingData};
-pub use view::View;
+pub use event::{Event, Observer, Stage, TruncationStats};
+pub use {config::*, eval::*, predict::*, pretrain::*, run::*, train::*};
 pub use {cvcqa_attacks, cvcqa_cvc, cvcqa_data, cvcqa_models};
+
+// The names of the first release.
+#[doc(no_inline)]
+pub use {
+    eval::{Estimate as Figure, ExampleReport as Case},
+    event::TruncationStats as Fit,
+    predict::PredictOptions as Answering,
+};

@@ -2,16 +2,13 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
-use cvcqa_attacks::Attacker;
 use cvcqa_data::{Example, Split, Task, sample};
-use cvcqa_datasets::Entry;
+use cvcqa_datasets::{Entry, Subset};
 use cvcqa_engine::{Model, Repair};
 
-use crate::reading::Reading;
-use crate::source::{Part, Source};
-use crate::terminal::shell_word;
-use crate::{Data, attacks, note, training};
+use crate::error::{Result, with_causes};
+use crate::render::terminal::shell_word;
+use crate::{AttackOptions, ConfigOverrides, Data, Error, ReadSettings};
 
 /// A part that is held out from the training data must have this many passages.
 const FEWEST_PASSAGES: usize = 10;
@@ -19,58 +16,44 @@ const FEWEST_PASSAGES: usize = 10;
 type Named = (String, Vec<Example>);
 
 pub(super) struct Sources {
-    pub(super) data: Source,
-    test: Option<Source>,
-    valid: Option<Source>,
+    pub(super) data: Data,
+    pub(super) test: Option<Data>,
+    pub(super) valid: Option<Data>,
 }
 
 impl Sources {
-    pub(super) fn new(
-        model: &Model,
-        data: &Data,
-        test: Option<&Data>,
-        valid: Option<&Data>,
-    ) -> Self {
-        let source = |data: &Data| data.0.read_for(model);
-        Self {
-            data: source(data),
-            test: test.map(source),
-            valid: valid.map(source),
-        }
-    }
-
-    pub(super) fn reported(&self) -> &Source {
+    pub(super) fn reported(&self) -> &Data {
         self.test.as_ref().unwrap_or(&self.data)
     }
 
     /// The whole clean set of the proof.
-    pub(super) fn test(&self) -> Result<Part> {
-        training::check_has_train_split(&self.data)?;
+    pub(super) fn test(&self) -> Result<Subset> {
         match &self.test {
-            Some(test) => test.named(None),
+            Some(test) => test.read(),
             None => self.held_out(Split::Test),
         }
     }
 
-    pub(super) fn check_task(&self, model: &Model, part: &Part) -> Result<()> {
-        let (own, asked) = (model.task(), part.task().unwrap_or(model.task()));
-        ensure!(
-            own == asked,
-            "the model's task is {own}, and that of the {} examples is {asked}",
-            part.name
-        );
-        Ok(())
-    }
-
     /// Each reported set has at most `limit` questions, and each set to choose by half as many.
-    pub(super) fn plan(&self, model: &Model, test: Part, limit: usize) -> Result<Repair<'static>> {
-        let reported = self.reported().with_limit(Some(limit));
+    pub(super) fn plan(
+        &self,
+        model: &Model,
+        test: Subset,
+        limit: usize,
+    ) -> Result<Repair<'static>> {
+        let reported = self.reported().clone().limit(limit);
         let test = reported.sampled(test);
-        let attacker = Attacker::new(model.settings().attack_seed);
-        let evaluation = attacks::plan("all", attacker, None, &reported, &test)?;
-        let data = training::examples(&self.data)?.to_be_asked(test.examples.clone());
+        let evaluation = AttackOptions::default().plan(Some(model), &reported, &test)?;
+        let data = self
+            .data
+            .training_data()?
+            .to_be_asked(test.examples.clone());
         let mut plan = Repair::new(model, data, evaluation, test.examples)?;
-        self.data.record_in(&mut plan.settings);
+        // The run records its own data, and not that of the model that it repairs.
+        let unset = ["format", "map", "answers", "label-names", "encoding"].into_iter();
+        let unset = unset.fold(ConfigOverrides::default(), |all, name| all.with(name, ()));
+        plan.settings = unset.with("skip-invalid", false).apply(plan.settings)?;
+        plan.settings = ConfigOverrides::from(&self.data).apply(plan.settings)?;
 
         let mut selection;
         (plan.controls, selection) = self
@@ -79,12 +62,12 @@ impl Sources {
             .unzip::<_, _, _, Vec<_>>();
         // A model from elsewhere has very likely been trained on all of a published training set.
         let valid = match &self.valid {
-            Some(valid) => Some(valid.named(None)?),
+            Some(valid) => Some(valid.read()?),
             None if model.run().is_none() && !selection.is_empty() => None,
             None => Some(self.held_out(Split::Valid)?),
         };
         if let Some(valid) = valid {
-            self.check_task(model, &valid)?;
+            check_task(model, &valid)?;
             selection.insert(
                 0,
                 ("valid".into(), sample(valid.examples, limit.div_ceil(2), 0)),
@@ -94,84 +77,89 @@ impl Sources {
         Ok(plan)
     }
 
-    fn held_out(&self, role: Split) -> Result<Part> {
-        let part = self.data.part(role)?;
-        let passages = labelled_passages(&part);
-        if self.data.holds_out(role) && passages < FEWEST_PASSAGES {
-            let catalogue = to_train_on(self.data.part(Split::Train)?.task());
-            let name = self.data.dataset.name();
-            anyhow::bail!(
+    fn held_out(&self, role: Split) -> Result<Subset> {
+        let subset = self.data.read_role(role)?;
+        let passages = labelled_passages(&subset);
+        if self.data.source().holds_out(role) && passages < FEWEST_PASSAGES {
+            let catalogue = catalogue_set_for(
+                self.data
+                    .read_role(Split::Train)?
+                    .task()
+                    .unwrap_or(Task::Choice),
+            );
+            let name = self.data.source().name();
+            return Err(invalid!(
                 "{name} is too small to hold out a {role} set: that would have {passages} labelled passages, and needs {FEWEST_PASSAGES}. \
                  Train on a set from the catalogue and prove the repair on all of yours: --data {catalogue} --test {}",
                 shell_word(name)
-            );
+            ));
         }
-        Ok(part)
+        Ok(subset)
     }
 
     /// For each set that tests the data's task on new passages, a part to report and another to choose by.
     fn shifts(&self, task: Task, limit: usize) -> Vec<(Named, Named)> {
         let divided = |name: &str| {
-            let reading = Reading {
+            let reading = ReadSettings {
                 task: Some(task),
-                ..Reading::default()
+                ..ReadSettings::default()
             };
-            let source = Source::open(name, reading, None)?;
-            let mut rest = source.named(None)?.examples;
+            let source = Data::open(name, &reading)?;
+            let mut rest = source.read()?.examples;
             let reported = sample(rest.clone(), limit.min(rest.len() / 2), 0);
             let passages = HashSet::<_>::from_iter(reported.iter().map(Example::group));
             rest.retain(|example| !passages.contains(example.group()));
             let to_choose_by = sample(rest, limit.div_ceil(2), 0);
-            anyhow::Ok(((name.to_owned(), reported), (name.to_owned(), to_choose_by)))
+            Ok::<_, Error>(((name.to_owned(), reported), (name.to_owned(), to_choose_by)))
         };
         let names = self
             .data
-            .dataset
+            .source()
             .entry()
             .map_or(&[][..], Entry::distribution_shifts);
         let found = names.iter().map(|name| {
-            divided(name).inspect_err(|error| {
-                note(format_args!("warning: going on without {name}: {error:#}"))
-            })
+            divided(name)
+                .inspect_err(|error| log::warn!("going on without {name}: {}", with_causes(error)))
         });
         found.flatten().collect()
     }
 }
 
-/// The flags that repair a model with this data, or, if it cannot be trained on, prove a repair on it.
-pub(crate) fn data_flags(source: &Source, part: &Part) -> Vec<String> {
-    let (whole, name) = (source.quiet().with_limit(None), source.dataset.name());
-    let is_enough = |role| {
-        !whole.holds_out(role)
-            || whole
-                .part(role)
-                .is_ok_and(|part| labelled_passages(&part) >= FEWEST_PASSAGES)
-    };
-    let can_train = training::check_has_train_split(source).is_ok()
-        && [Split::Test, Split::Valid].into_iter().all(is_enough);
-    let mut flags = match can_train {
-        true => vec!["--data", name],
-        false => vec!["--data", to_train_on(part.task()), "--test", name],
-    };
-    if part.task() == Some(Task::Select) {
-        flags.extend(["--task", "select"]);
-    }
-    flags
-        .into_iter()
-        .map(String::from)
-        .chain(source.reading.words())
-        .collect()
+pub(super) fn check_task(model: &Model, subset: &Subset) -> Result<()> {
+    let own = model.task();
+    let asked = subset.task().unwrap_or(own);
+    ensure!(
+        own == asked,
+        "the model's task is {own}, and that of the {} examples is {asked}",
+        subset.name
+    );
+    Ok(())
 }
 
-fn to_train_on(task: Option<Task>) -> &'static str {
+/// Whether the data is large enough to train on, to choose by and to prove a repair.
+pub(crate) fn can_hold_out(data: &Data) -> bool {
+    let is_enough = |role| {
+        !data.source().holds_out(role)
+            || data
+                .quietly(None)
+                .read_role(role)
+                .is_ok_and(|subset| labelled_passages(&subset) >= FEWEST_PASSAGES)
+    };
+    data.source().can_train() && [Split::Test, Split::Valid].into_iter().all(is_enough)
+}
+
+pub(crate) fn catalogue_set_for(task: Task) -> &'static str {
     match task {
-        Some(Task::Span) => "squad",
-        Some(Task::Select) => "multirc",
+        Task::Span => "squad",
+        Task::Select => "multirc",
         _ => "dream",
     }
 }
 
-fn labelled_passages(part: &Part) -> usize {
-    let labelled = part.examples.iter().filter(|example| example.is_labelled());
+fn labelled_passages(subset: &Subset) -> usize {
+    let labelled = subset
+        .examples
+        .iter()
+        .filter(|example| example.is_labelled());
     HashSet::<_>::from_iter(labelled.map(Example::group)).len()
 }

@@ -20,7 +20,7 @@ const NEGATIONS: &[&str] = &[
 ];
 
 /// One of the three parts of a question. It is displayed and serialised as its letter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
 pub enum Part {
     /// E: nouns, names, numbers, symbols and foreign words.
     #[serde(rename = "E")]

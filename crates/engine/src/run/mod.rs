@@ -1,5 +1,7 @@
-//! The run folder: what it holds, and reading it.
+//! The run folder: what it holds, and how it is read and written.
 
+mod exposure;
+mod fingerprint;
 pub(crate) mod plot;
 pub(crate) mod tensors;
 mod writer;
@@ -12,9 +14,11 @@ use cvcqa_data::Task;
 use cvcqa_models::{BertConfig, Export, Parameters, Tokenizer};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::encoding::Encoder;
-use crate::exposure::Exposure;
-use crate::{Error, Method, Settings, TrainingData};
+use crate::Error;
+use crate::config::{Method, Settings};
+use crate::task::Preprocessor;
+pub(crate) use exposure::Exposure;
+pub(crate) use fingerprint::Fingerprints;
 pub(crate) use writer::{RunWriter, write_backbone};
 
 /// Raised whenever an older release could misread a folder.
@@ -50,6 +54,8 @@ pub(crate) const BIAS_OUTPUTS: &str = "bias.jsonl";
 pub(crate) const TEACHER_OUTPUTS: &str = "teacher.jsonl";
 pub(crate) const BIAS_MODEL: &str = "bias-model";
 pub(crate) const TEACHER_MODEL: &str = "teacher";
+/// What the names of a loss's own weights begin with.
+pub(crate) const LOSS_WEIGHTS: &str = "loss.";
 /// What a folder of pre-training has in place of the manifest.
 pub(crate) const PRETRAINING: &str = "pretraining.json";
 
@@ -173,11 +179,6 @@ impl RunFolder {
         self.summary.as_ref()
     }
 
-    /// Whether these are the very examples that it was trained on and chosen by.
-    pub fn was_trained_on(&self, data: &TrainingData) -> bool {
-        data.changes_from(&self.manifest).is_empty()
-    }
-
     /// Whether it records which examples it was trained on. Runs of the first release do not, and
     /// need [`crate::Model::trained_on`].
     pub fn records_training_rows(&self) -> bool {
@@ -212,24 +213,25 @@ impl RunFolder {
             );
             return Err(Error::run(&self.path, cause));
         }
-        let ((_, weights), encoder) = (self.read_weights(&Device::flex())?, self.read_encoder()?);
-        let mut export = Export::new(
-            config,
-            settings.branching(config),
-            &weights,
-            &encoder.tokenizer,
-        );
+        let (_, weights) = self.read_weights(&Device::flex())?;
+        let tokenizer = self.read_preprocessor()?.tokenizer;
+        let mut export = Export::new(config, settings.branching(config), &weights, &tokenizer);
         if settings.question_first && settings.task == Task::Choice {
             export = export.with_question_first();
         }
         write_backbone(folder, &export, card, Some(&self.exposure()?))
     }
 
-    pub(crate) fn read_encoder(&self) -> Result<Encoder, Error> {
+    pub(crate) fn read_preprocessor(&self) -> Result<Preprocessor, Error> {
         let config = &self.manifest.encoder;
         let tokenizer = Tokenizer::read(&self.path.join(TOKENIZER), config)?;
         let tagger = self.settings().tagger.open(Some(&self.path.join(TAGGER)))?;
-        Ok(self.settings().encoder(config, tokenizer, tagger))
+        Ok(Preprocessor::new(
+            self.settings(),
+            config,
+            tokenizer,
+            tagger,
+        ))
     }
 
     /// The chosen weights, or before any are chosen the latest, and the file that they came from.

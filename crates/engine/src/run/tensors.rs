@@ -62,8 +62,5 @@ pub(crate) fn checksum(tensors: &Parameters, note: &Note) -> String {
         hash.update(name);
         hash.update(parameter.values.to_data_as::<f32>().as_bytes());
     }
-    hash.finalize()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    hex::encode(hash.finalize())
 }

@@ -5,22 +5,21 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use cvcqa_data::atomic::{STAGING_PREFIX, write_atomically};
 use cvcqa_models::{Export, Parameters};
 use serde::Serialize;
 
-use super::tensors::{self, Note};
+use super::exposure::Exposure;
+use super::tensors::Note;
 use super::{
     ADAPTOR, BIAS_MODEL, BIAS_OUTPUTS, CARD, EARLIER_STATE, EXPOSURE, FINE_TUNED, LOG, MANIFEST,
     ORIGINAL, PLOT, PRETRAINING, REPAIR_REPORTS, REPAIRED_MODEL, REPORT, RESUME_STATE, RunFolder,
-    START, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS,
+    START, SUMMARY, TAGGER, TEACHER_MODEL, TEACHER_OUTPUTS, TOKENIZER, WEIGHTS, tensors,
 };
 use crate::Error;
-use crate::exposure::Exposure;
 
 /// Held while a process writes. Being there also marks a folder as ours before it is a run.
 pub(super) const LOCK: &str = ".cvcqa-lock";
-/// Files are written here, and renamed into place when whole.
-const STAGING: &str = ".partial";
 
 /// The one process that may write to a run folder.
 #[derive(Debug)]
@@ -55,6 +54,14 @@ impl RunWriter {
         let is_begun = RunFolder::exists(&path.join(FINE_TUNED));
         if !replace && (is_begun || results.iter().any(|name| path.join(name).exists())) {
             return Err(Error::RunExists(path.to_owned()));
+        }
+        // A start that was killed before its first step has an empty log, and nothing to lose.
+        let has_trained = fs::metadata(path.join(LOG)).is_ok_and(|log| log.len() > 0);
+        if !replace && has_trained {
+            return Err(Error::run(
+                path,
+                "it has checkpoints but no run.json; put that file back to resume, or start again with --force",
+            ));
         }
         for name in results.into_iter().chain([
             REPORT,
@@ -132,6 +139,16 @@ impl RunWriter {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::run(path, "another process is writing to this run"));
         }
+        // A killed process may have left these.
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            if entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with(STAGING_PREFIX)
+            {
+                fs::remove_dir_all(entry.path()).ok();
+            }
+        }
         Ok(Self {
             path: path.to_owned(),
             _lock: lock,
@@ -148,22 +165,9 @@ impl RunWriter {
         name: &str,
         fill: impl FnOnce(&Path) -> Result<(), Box<dyn std::error::Error>>,
     ) -> Result<(), Error> {
-        let (target, staging) = (self.path.join(name), self.path.join(STAGING));
-        let staged = staging.join(name);
-        let written = (|| {
-            fs::create_dir_all(&staging)?;
-            // The safetensors library makes files that only their owner can read.
-            let usual = File::create(&staged)?.metadata()?.permissions();
-            fill(&staged)?;
-            fs::set_permissions(&staged, usual).ok();
-            File::options().write(true).open(&staged)?.sync_all()?;
-            Ok(fs::rename(&staged, &target)?)
-        })();
-        // This also clears what a killed process left.
-        fs::remove_dir_all(&staging).ok();
-        written.map_err(|cause: Box<dyn std::error::Error>| {
-            Error::run(&target, format!("cannot be written: {cause}"))
-        })
+        let target = self.path.join(name);
+        write_atomically(&target, fill)
+            .map_err(|cause| Error::run(&target, format!("cannot be written: {cause}")))
     }
 
     /// Gives the folder a copy of a file.
@@ -245,30 +249,38 @@ pub(crate) fn write_backbone(
     card: Option<&str>,
     exposure: Option<&Exposure>,
 ) -> Result<(), Error> {
-    let failed = |cause: io::Error| Error::run(folder, cause);
-    if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::run(
-            folder,
-            "the folder is not empty; choose a new one",
-        ));
-    }
-    let whole = std::path::absolute(folder).map_err(failed)?;
-    let staging = whole.with_added_extension("cvcqa-partial");
-    fs::create_dir_all(&staging).map_err(failed)?;
-    let written = RunWriter::lock(&staging).and_then(|writer| {
+    let check_empty = || {
+        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(Error::run(
+                folder,
+                "the folder is not empty; choose a new one",
+            ));
+        }
+        Ok(())
+    };
+    check_empty()?;
+    let written = write_atomically(folder, |staged| -> Result<_, Box<dyn std::error::Error>> {
+        fs::create_dir(staged)?;
         for name in Export::FILES {
-            writer.write(name, |path| Ok(export.write(name, path)?))?;
+            write_atomically(
+                &staged.join(name),
+                |path| -> Result<_, Box<dyn std::error::Error>> { Ok(export.write(name, path)?) },
+            )?;
         }
         if let Some(card) = card {
-            writer.write(CARD, |path| Ok(fs::write(path, card)?))?;
+            fs::write(staged.join(CARD), card)?;
         }
         if let Some(exposure) = exposure {
-            writer.write_json(EXPOSURE, exposure)?;
+            fs::write(staged.join(EXPOSURE), serde_json::to_string(exposure)?)?;
         }
-        writer.remove(LOCK)?;
-        fs::remove_dir(&whole).ok();
-        fs::rename(&staging, &whole).map_err(failed)
+        fs::remove_dir(folder).ok();
+        Ok(())
     });
-    fs::remove_dir_all(&staging).ok();
-    written
+    // If another process has filled the folder meanwhile, that is the cause.
+    written.or_else(|cause| {
+        check_empty().and(Err(Error::run(
+            folder,
+            format!("cannot be written: {cause}"),
+        )))
+    })
 }

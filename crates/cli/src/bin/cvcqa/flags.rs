@@ -1,0 +1,23 @@
+//! Flags that several commands share.
+
+mod data;
+mod evaluation;
+mod hardware;
+mod model;
+mod question;
+mod training;
+
+pub(crate) use data::{Layout, ReadArgs, SplitArgs};
+pub(crate) use evaluation::EvalArgs;
+pub(crate) use hardware::{Hardware, precision};
+pub(crate) use model::{ModelArgs, inference, parse_switch};
+pub(crate) use question::QuestionArgs;
+pub(crate) use training::{TrainingArgs, overrides};
+
+/// JSON would turn NaN into null, which reads as a flag that was not given.
+pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
+        .ok_or("not a finite number")
+}

@@ -1,0 +1,391 @@
+//! An audit as the tables and sentences that both the terminal and the page show.
+
+use std::fmt;
+
+use askama::Template;
+use cvcqa_engine::{Audit, Calibration, DataAudit, Finding, Inference, Slicing};
+
+use super::chart::Chart;
+use super::sealed::{Html, Text};
+use super::{data_title, table, terminal};
+use crate::{AuditReport, DataAuditReport};
+
+const INTERVALS: &str = "Figures are in %, with 95% intervals that resample passages.";
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct Page<'a> {
+    report: Report<'a>,
+}
+
+struct Report<'a> {
+    title: String,
+    summary: Vec<String>,
+    sections: Vec<Section>,
+    findings: &'a [Finding],
+    /// The one command to run next.
+    next_step: Option<String>,
+    has_too_few_passages: bool,
+}
+
+struct Section {
+    title: String,
+    remark: String,
+    header: Vec<String>,
+    rows: Vec<Vec<String>>,
+    chart: Option<Chart>,
+}
+
+impl Text for AuditReport {
+    fn text(&self) -> String {
+        Report::of_model(self).to_string()
+    }
+}
+
+impl Html for AuditReport {
+    fn html(&self) -> askama::Result<String> {
+        Page {
+            report: Report::of_model(self),
+        }
+        .render()
+    }
+}
+
+impl Text for DataAuditReport {
+    fn text(&self) -> String {
+        Report::of_data(self).to_string()
+    }
+}
+
+impl Html for DataAuditReport {
+    fn html(&self) -> askama::Result<String> {
+        Page {
+            report: Report::of_data(self),
+        }
+        .render()
+    }
+}
+
+impl<'a> Report<'a> {
+    fn of_model(report: &'a AuditReport) -> Self {
+        let AuditReport {
+            audit,
+            sampled_from,
+            ..
+        } = report;
+        let set = if report.set == "all" {
+            "the data".into()
+        } else {
+            format!("its {} set", report.set)
+        };
+        let sample = if *sampled_from > audit.n {
+            format!(
+                "a sample of {} of the {sampled_from} examples of {set}; --limit or --all takes more",
+                audit.n
+            )
+        } else {
+            format!("the {} examples of {set}", audit.n)
+        };
+        let by = if audit.inference == Inference::Iv {
+            " by CVC-IV"
+        } else {
+            ""
+        };
+        let mut summary = vec![
+            format!(
+                "{}{by} is {}, where chance is {:.1}.",
+                table::metric_title(audit.metric),
+                audit.clean,
+                audit.chance
+            ),
+            format!("This is measured on {sample}. {INTERVALS}"),
+        ];
+        summary.extend(table::training_rows_remark(audit.training_rows));
+        summary.extend(
+            report
+                .trained_without
+                .map(|view| format!("The model never sees {}.", view.in_words())),
+        );
+        if report.has_variants {
+            summary.push("Every row of this adversarial file counts, where its official score takes each question's worst.".into());
+        }
+        summary.extend(table::left_out(&audit.coverage));
+        Self {
+            title: format!(
+                "Audit of {} on {}",
+                report.model,
+                data_title(&report.data, report.generated)
+            ),
+            summary,
+            sections: model_sections(audit),
+            findings: &audit.findings,
+            next_step: report.next_step.clone(),
+            has_too_few_passages: audit.too_few_passages,
+        }
+    }
+
+    fn of_data(report: &'a DataAuditReport) -> Self {
+        let audit = &report.audit;
+        let sizes = Vec::from_iter(
+            report
+                .splits
+                .iter()
+                .map(|(name, size)| format!("{name}: {size}")),
+        );
+        let mut summary = vec![
+            format!(
+                "It has {} examples of the task {} ({}).",
+                audit.n,
+                audit.task,
+                sizes.join(", ")
+            ),
+            INTERVALS.into(),
+        ];
+        if audit.heuristics.is_empty() {
+            summary.push("No example has an answer, so no rule could be tried.".into());
+        }
+        Self {
+            title: format!(
+                "Audit of the data {}",
+                data_title(&report.data, report.generated)
+            ),
+            summary,
+            sections: data_sections(audit),
+            findings: &audit.findings,
+            next_step: report.next_step.clone(),
+            has_too_few_passages: false,
+        }
+    }
+
+    fn caveat(&self) -> String {
+        let opening = if self.has_too_few_passages {
+            "Fewer than ten passages are too few to tell, so nothing is raised. "
+        } else if self.findings.is_empty() {
+            "These tests found nothing. "
+        } else {
+            ""
+        };
+        format!(
+            "{opening}An audit tries a few known shortcuts, and cannot show that there are no others."
+        )
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let summary = terminal::printable_lines(&self.summary.join("\n"));
+        writeln!(out, "{}\n\n{summary}", terminal::printable(&self.title))?;
+        for Section {
+            title,
+            header,
+            rows,
+            ..
+        } in &self.sections
+        {
+            writeln!(
+                out,
+                "\n{title}\n\n{}",
+                table::table(header.clone(), rows.clone(), 1)
+            )?;
+        }
+        writeln!(out, "\nFindings, worst first\n")?;
+        for (number, finding) in (1..).zip(self.findings) {
+            writeln!(out, "{number}. {}\n   {}", finding.title, finding.text)?;
+            if let Some(case) = finding.cases.first() {
+                writeln!(out, "{}", terminal::case(case))?;
+            }
+            writeln!(out)?;
+        }
+        out.write_str(&self.caveat())?;
+        match &self.next_step {
+            Some(command) => write!(out, "\n\nNext step: {}", terminal::printable(command)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Section {
+    fn new<const N: usize>(
+        (title, remark): (&str, &str),
+        header: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+        chart: Option<Chart>,
+    ) -> Self {
+        Self {
+            title: title.into(),
+            remark: remark.into(),
+            header: header.map(String::from).into(),
+            rows: rows.map(Vec::from).collect(),
+            chart,
+        }
+    }
+}
+
+fn model_sections(audit: &Audit) -> Vec<Section> {
+    let slices = audit.slices.iter().map(|slicing| slices(slicing, audit));
+    let sections = [muted(audit), attacks(audit)].into_iter().chain(slices);
+    let sections = sections.chain(audit.calibration.as_ref().map(calibration));
+    sections
+        .filter(|section| !section.rows.is_empty())
+        .collect()
+}
+
+fn muted(audit: &Audit) -> Section {
+    let name = |row: &cvcqa_engine::MutedScore| table::without(row.muted);
+    let rows = audit.muted.iter().map(|row| {
+        [
+            name(row),
+            row.score.to_string(),
+            format!("{:+}", row.over_chance),
+        ]
+    });
+    let bars = audit.muted.iter().map(|row| (name(row), row.score));
+    let bars = [("Complete input".into(), audit.clean)]
+        .into_iter()
+        .chain(bars);
+    Section::new(
+        (
+            "With a variable muted",
+            "Without something that the task needs, a model should fall to chance. The red line is chance.",
+        ),
+        ["Input", "Score", "Over chance"],
+        rows,
+        Some(Chart::Scores(
+            bars.map(|(name, score)| (name, score, Some(audit.chance)))
+                .collect(),
+        )),
+    )
+}
+
+fn attacks(audit: &Audit) -> Section {
+    let name = |row: &cvcqa_engine::AttackScore| {
+        table::label(&row.set)
+            + match (row.seen_in_training, row.related_to_training) {
+                (true, _) => " (trained on)",
+                (_, true) => " (related to training)",
+                _ => "",
+            }
+    };
+    let scores = || audit.attacks.iter().chain(&audit.over_correction);
+    let rows = scores().map(|row| {
+        let clean = row.clean.map_or(String::new(), |clean| clean.to_string());
+        [
+            name(row),
+            row.n.to_string(),
+            clean,
+            row.score.to_string(),
+            row.drop.to_string(),
+        ]
+    });
+    let bars = scores().map(|row| (name(row), row.score, row.clean.map(|clean| clean.value)));
+    Section::new(
+        (
+            "Under attack",
+            "An attack changes an example and not its answer. The over-correction probe makes it easier: the answer's sentence restates the question. The red line is the clean score on the same examples.",
+        ),
+        ["Attack", "n", "Clean", "Attacked", "Drop"],
+        rows,
+        Some(Chart::Scores(bars.collect())),
+    )
+}
+
+fn slices(Slicing { title, slices, .. }: &Slicing, audit: &Audit) -> Section {
+    let bars = slices
+        .iter()
+        .map(|slice| (slice.label.clone(), slice.score, Some(audit.clean.value)));
+    Section::new(
+        (
+            &format!("By {title}"),
+            "The red line is the score on the whole set.",
+        ),
+        ["Slice", "n", "Score"],
+        slices.iter().map(|slice| {
+            [
+                slice.label.clone(),
+                slice.n.to_string(),
+                slice.score.to_string(),
+            ]
+        }),
+        Some(Chart::Scores(bars.collect())),
+    )
+}
+
+fn calibration(
+    Calibration {
+        bins,
+        overconfidence,
+        error,
+        ..
+    }: &Calibration,
+) -> Section {
+    Section::new(
+        (
+            &format!("Calibration: an error of {error}"),
+            &format!(
+                "A model whose scores can be trusted lies on the line. For nodes, each yes or no is an answer. Confidence less accuracy is {overconfidence:+}."
+            ),
+        ),
+        ["Confidence", "n", "Accuracy"],
+        bins.iter().map(|bin| {
+            [
+                format!("{:.1}", bin.confidence),
+                bin.n.to_string(),
+                bin.accuracy.to_string(),
+            ]
+        }),
+        Some(Chart::Reliability(
+            bins.iter()
+                .map(|bin| (bin.confidence, bin.accuracy))
+                .collect(),
+        )),
+    )
+}
+
+fn data_sections(audit: &DataAudit) -> Vec<Section> {
+    let rules = &audit.heuristics;
+    let rows = rules.iter().map(|rule| {
+        [
+            format!("Pick {}", rule.title),
+            rule.score.to_string(),
+            format!("{:.1}", rule.chance),
+        ]
+    });
+    let bars = rules
+        .iter()
+        .map(|rule| (format!("By {}", rule.name), rule.score, Some(rule.chance)));
+    let (repeats, conflicts) = (audit.duplicates.pairs.len(), audit.duplicates.conflicting);
+    let duplicates = [
+        ("Repeat an earlier question", repeats),
+        ("Repeat one with another answer", conflicts),
+    ];
+    let duplicates =
+        duplicates.map(|(what, count)| [what.into(), count.to_string(), audit.n.to_string()]);
+    let leaks = audit.leaks.iter().map(|leak| {
+        let what = format!("Are in {}, with a passage of {}", leak.into, leak.from);
+        [what, leak.ids.len().to_string(), leak.n.to_string()]
+    });
+    let sections = [
+        Section::new(
+            (
+                "Rules that understand nothing",
+                "They should do no better than chance. The red line is chance.",
+            ),
+            ["Rule", "Right", "Chance"],
+            rows,
+            Some(Chart::Scores(bars.collect())),
+        ),
+        Section::new(
+            (
+                "Duplicates and leaks",
+                "Texts are compared whole, whatever their case and spacing.",
+            ),
+            ["Examples that", "Count", "Of"],
+            duplicates.into_iter().chain(leaks),
+            None,
+        ),
+    ];
+    sections
+        .into_iter()
+        .filter(|section| !section.rows.is_empty())
+        .collect()
+}

@@ -1,0 +1,72 @@
+//! Users' text and examples, as a terminal may be shown them.
+
+use cvcqa_engine::ExampleReport;
+
+/// The characters of a text that one line shows.
+const LINE: usize = 300;
+
+/// One line, without what a terminal would obey.
+pub fn printable(text: &str) -> String {
+    text.replace(is_command, " ")
+}
+
+/// The same, but that lines stay apart.
+pub fn printable_lines(text: &str) -> String {
+    text.replace(
+        |character: char| is_command(character) && character != '\n',
+        " ",
+    )
+}
+
+/// A control character, or one that overrides the direction of what follows.
+fn is_command(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Returns one line that Markdown shows as it is.
+pub fn markdown(text: &str) -> String {
+    let mut escaped = String::new();
+    for letter in printable(text).chars() {
+        escaped.extend(r"\`*_[]<>|&~$".contains(letter).then_some('\\'));
+        escaped.push(letter);
+    }
+    escaped
+}
+
+pub(crate) fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LINE) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
+}
+
+pub(crate) fn or_none(answer: &Option<String>) -> &str {
+    answer.as_deref().unwrap_or("(no answer)")
+}
+
+/// A word of a command, quoted if a shell would take it apart.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_./,+=:@".contains(letter);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.into(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+/// Indented lines.
+pub(crate) fn case(case: &ExampleReport) -> String {
+    let line = |name: &str, text: &str| format!("     {name}: {}", shortened(text));
+    let mut lines = vec![line("Id", &case.id), line("Passage", &case.passage)];
+    lines.extend(
+        case.added
+            .iter()
+            .map(|sentence| line("Added to it", sentence)),
+    );
+    lines.push(line("Question", &case.question));
+    lines.extend((!case.options.is_empty()).then(|| line("Options", &case.options.join(" | "))));
+    lines.push(line("Gold", or_none(&case.gold)));
+    lines.extend(case.answers.iter().map(|reply| {
+        line(&reply.by, or_none(&reply.answer)) + if reply.right { " (right)" } else { " (wrong)" }
+    }));
+    lines.join("\n")
+}

@@ -1,0 +1,61 @@
+//! The networks that can select nodes.
+
+use std::fmt;
+
+use cvcqa_models::{BaselineConfig, BaselineKind, Head};
+use serde::{Deserialize, Serialize};
+
+use super::settings::Settings;
+
+/// The network that selects nodes. The other tasks always have the backbone under a head.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Architecture {
+    /// The backbone under graph layers, or with no hops alone.
+    Hgnn,
+    /// [`BaselineKind::BiLstm`].
+    Bilstm,
+    /// [`BaselineKind::Bidaf`].
+    Bidaf,
+    /// [`BaselineKind::QaNet`].
+    Qanet,
+    /// A BiLSTM tags each word, and a node is chosen if more than half of its words are in an answer.
+    BilstmTagger,
+    /// The same with the backbone.
+    BertTagger,
+    /// The backbone scores each node by itself, beside the question, as a reranker does.
+    CrossEncoder,
+}
+
+impl Architecture {
+    pub(crate) fn tags_words(self) -> bool {
+        matches!(self, Self::BilstmTagger | Self::BertTagger)
+    }
+}
+
+/// As its flag takes it.
+impl fmt::Display for Architecture {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+impl Settings {
+    /// `None` if the network is the backbone's encoder.
+    pub(crate) fn baseline(&self) -> Option<BaselineConfig> {
+        let mut shape = BaselineConfig::new(match self.architecture {
+            Architecture::Hgnn | Architecture::BertTagger | Architecture::CrossEncoder => {
+                return None;
+            }
+            Architecture::Bilstm | Architecture::BilstmTagger => BaselineKind::BiLstm,
+            Architecture::Bidaf => BaselineKind::Bidaf,
+            Architecture::Qanet => BaselineKind::QaNet,
+        });
+        shape.width = self.width.unwrap_or(shape.width);
+        if self.architecture.tags_words() {
+            shape.head = Head::Tags;
+        }
+        Some(shape)
+    }
+}

@@ -1,0 +1,144 @@
+//! The ways to train, and the bias models that some of them train against.
+
+use std::path::PathBuf;
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::view::View;
+use crate::Error;
+
+/// How a model is trained.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Method {
+    /// Conventional training: one branch and cross-entropy.
+    Ct,
+    /// Counterfactual variable control.
+    Cvc,
+    /// [`cvcqa_cvc::Reweight`].
+    Reweight,
+    /// [`cvcqa_cvc::BiasProduct`].
+    BiasProduct,
+    /// The same loss. For pairs, its bias model is by default the hypothesis alone.
+    Drift,
+    /// [`cvcqa_cvc::LearnedMixin`].
+    LearnedMixin,
+    /// The same, with its entropy penalty.
+    LearnedMixinH,
+    /// [`cvcqa_cvc::ConfidenceRegularization`].
+    ConfidenceRegularization,
+    /// [`cvcqa_cvc::QaInfomax`].
+    Qainfomax,
+    /// A program's own loss: see [`crate::Training::with_loss`].
+    Custom,
+}
+
+impl Method {
+    /// Its name in prose, such as `Learned-Mixin+H`.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Ct => "CT",
+            Self::Cvc => "CVC",
+            Self::Reweight => "Reweight",
+            Self::BiasProduct => "Bias Product",
+            Self::Drift => "DRiFt",
+            Self::LearnedMixin => "Learned-Mixin",
+            Self::LearnedMixinH => "Learned-Mixin+H",
+            Self::ConfidenceRegularization => "Confidence regularization",
+            Self::Qainfomax => "QAInfomax",
+            Self::Custom => "Custom loss",
+        }
+    }
+
+    pub(crate) fn may_use_bias(self) -> bool {
+        !matches!(self, Self::Ct | Self::Cvc | Self::Qainfomax)
+    }
+}
+
+/// As its flag takes it.
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// A model that has only the shortcut to go by.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum Bias {
+    /// The backbone, trained on a view. `hypothesis-only` is the one that mutes the premise.
+    View(View),
+    /// For spans: how like the question each token's sentence is.
+    Tfidf,
+    /// For pairs: logistic regression on how the two texts overlap.
+    Overlap,
+    /// For pairs: a small network on sums of word vectors.
+    Cbow,
+    /// For pairs: a small network on overlap, length, negation and word vectors.
+    Hand,
+    /// Probabilities for each training example, as a run keeps them in `bias.jsonl`.
+    File(PathBuf),
+}
+
+impl fmt::Display for Bias {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::View(view) => view.fmt(formatter),
+            Self::Tfidf => formatter.pad("tfidf"),
+            Self::Overlap => formatter.pad("overlap"),
+            Self::Cbow => formatter.pad("cbow"),
+            Self::Hand => formatter.pad("hand"),
+            Self::File(path) => path.display().fmt(formatter),
+        }
+    }
+}
+
+impl FromStr for Bias {
+    type Err = Error;
+
+    /// A name with a dot or a slash in it is a file's.
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match &*name.trim().to_lowercase() {
+            _ if name.contains(['.', '/', '\\']) => Ok(Self::File(name.into())),
+            "tfidf" | "tf-idf" => Ok(Self::Tfidf),
+            "overlap" => Ok(Self::Overlap),
+            "cbow" => Ok(Self::Cbow),
+            "hand" => Ok(Self::Hand),
+            "hypothesis-only" | "hypo" => Ok(Self::View(View::NO_PREMISE)),
+            _ => name.parse().map(Self::View).map_err(|_| {
+                Error::Setting(format!(
+                    "there is no bias {name:?}: give what to mute, such as question, or tfidf, \
+                     overlap, hypothesis-only, cbow, hand, or a file such as ./{name}"
+                ))
+            }),
+        }
+    }
+}
+
+impl TryFrom<String> for Bias {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self, Error> {
+        name.parse()
+    }
+}
+
+impl From<Bias> for String {
+    fn from(bias: Bias) -> Self {
+        bias.to_string()
+    }
+}
+
+/// When a bias model learns.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum BiasTraining {
+    /// First and by itself, as in the rival methods' own papers.
+    Frozen,
+    /// With the main model, as CVC's shortcut branches.
+    Joint,
+}

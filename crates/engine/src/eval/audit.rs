@@ -1,0 +1,173 @@
+//! Whether a model can be trusted: a few fixed tests, and what they found.
+
+mod attacks;
+mod calibration;
+mod chance;
+mod data;
+mod finding;
+mod muting;
+mod over_correction;
+mod remedy;
+mod slices;
+
+use cvcqa_data::{Example, Task};
+use serde::{Deserialize, Serialize};
+
+use super::estimate::Estimate;
+use super::evaluation::{Evaluation, score_sets};
+use super::names::Name;
+use super::report::AttackCoverage;
+use super::sets::{Set, SetScores};
+use crate::config::TaskProfile;
+use crate::predict::{Inference, Model, Predictor};
+use crate::{Error, Observer};
+pub use attacks::AttackScore;
+pub use calibration::{Bin, Calibration};
+pub use data::{DataAudit, Duplicates, Heuristic, Leak};
+pub use finding::{Finding, FindingKind};
+pub use muting::MutedScore;
+pub use slices::{Slice, Slicing};
+
+/// The multiplications that a default audit may take. Two cores do them in about two minutes.
+const BUDGET: f64 = 1.2e13;
+/// The sizes between which a default sample stays.
+const SAMPLE: (usize, usize) = (50, 2000);
+
+/// What an audit measured. It tries a few shortcuts, so having no findings certifies nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The model's.
+    pub task: Task,
+    /// The model's default one, which is what was audited.
+    pub inference: Inference,
+    /// `accuracy` or `f1`.
+    #[serde(deserialize_with = "crate::eval::names::read_name")]
+    pub metric: Name,
+    /// The clean examples.
+    pub n: usize,
+    /// The score on them.
+    pub clean: Estimate,
+    /// That of a random option, or of the commonest label. For spans and nodes it is that of a
+    /// random answer of the gold's size, of never answering or of choosing every node, whichever is most.
+    pub chance: f64,
+    /// The score with each variable muted.
+    pub muted: Vec<MutedScore>,
+    /// The score under each attack.
+    pub attacks: Vec<AttackScore>,
+    /// The score when each answer's sentence restates the question, which should not be lower. `None`
+    /// for pairs.
+    pub over_correction: Option<AttackScore>,
+    /// What each attack had to leave out. One that attacked nothing has no score.
+    pub coverage: Vec<AttackCoverage>,
+    /// The clean score on parts of the set.
+    pub slices: Vec<Slicing>,
+    /// `None` if the model's scores are not probabilities.
+    pub calibration: Option<Calibration>,
+    /// The clean examples that the model is known to have been trained on.
+    pub training_rows: usize,
+    /// Whether there are fewer than ten passages, which is too few to raise a finding.
+    pub too_few_passages: bool,
+    /// Worst first.
+    pub findings: Vec<Finding>,
+}
+
+/// The clean set with the model's answers, which every test starts from.
+#[derive(Clone, Copy)]
+struct Clean<'a> {
+    set: &'a Set,
+    scores: &'a SetScores,
+    score: Estimate,
+    model: &'a dyn Predictor,
+}
+
+impl Audit {
+    /// How many such examples two cores can audit in under five minutes, from 50 to 2,000.
+    pub fn sample_size(model: &Model, examples: &[Example]) -> Result<usize, Error> {
+        let spread = examples.iter().step_by((examples.len() / 100).max(1));
+        let size = BUDGET
+            / (TaskProfile::of(model.task()).audit_passes
+                * model.multiplications_per_example(spread)?);
+        Ok((size as usize / 10 * 10).clamp(SAMPLE.0, SAMPLE.1))
+    }
+}
+
+impl Evaluation<'_> {
+    /// Audits a model under these attacks. It chooses the muted views itself, and has no baseline.
+    pub fn audit(
+        &self,
+        model: &Model,
+        examples: &[Example],
+        observer: &mut dyn Observer,
+    ) -> Result<Audit, Error> {
+        self.audit_predictor(model, examples, observer)
+    }
+
+    /// Does the same for any predictor.
+    pub fn audit_predictor(
+        &self,
+        model: &dyn Predictor,
+        examples: &[Example],
+        observer: &mut dyn Observer,
+    ) -> Result<Audit, Error> {
+        let ((report, mut sets), inference) = (self.sets(examples)?, model.inferences()[0]);
+        let attacked = 1..sets.len();
+        sets.extend(over_correction::probe(&sets[0]));
+        let views = model.views_to_mute();
+        let all = score_sets(model, &sets, &[inference], &views, observer)?;
+        let (unmuted, muted) = all.split_at(sets.len());
+        let (set, scores) = (&sets[0], &unmuted[0]);
+        let score = set.mean(scores, &Vec::from_iter(0..set.examples.len()))?;
+        let (clean, chances) = (
+            Clean {
+                set,
+                scores,
+                score,
+                model,
+            },
+            chance::of_each(set),
+        );
+
+        let mut findings = Vec::new();
+        let muted = muted
+            .iter()
+            .map(|scores| muting::measure(clean, scores, &chances, &mut findings));
+        let muted = muted.collect::<Result<_, _>>()?;
+        let probe = sets
+            .get(attacked.end)
+            .map(|set| over_correction::measure(clean, set, &unmuted[attacked.end], &mut findings));
+        let attacks = attacked
+            .map(|index| attacks::measure(clean, &sets[index], &unmuted[index], &mut findings));
+        let attacks = attacks.collect::<Result<_, _>>()?;
+        let slices = slices::measure(clean, &mut findings)?;
+        let has_probabilities = model
+            .as_model()
+            .is_none_or(|model| !model.is_rule() && !model.settings().architecture.tags_words());
+        let calibration = match has_probabilities {
+            true => calibration::measure(clean, &mut findings)?,
+            false => None,
+        };
+        findings.extend(chance::finding(clean, &chances)?);
+        let too_few_passages = set.passage_count() < finding::FEWEST_PASSAGES;
+        if too_few_passages {
+            findings.clear();
+        }
+        Ok(Audit {
+            over_correction: probe.transpose()?,
+            training_rows: model.exposure().count_training_rows(&set.examples),
+            too_few_passages,
+            task: model.task(),
+            inference,
+            metric: set.scorer.metric(),
+            n: set.examples.len(),
+            clean: score,
+            chance: chance::percentage(&chances),
+            muted,
+            attacks,
+            coverage: report.attacks,
+            slices,
+            calibration,
+            findings: finding::worst_first(findings),
+        })
+    }
+}

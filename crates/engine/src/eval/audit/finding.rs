@@ -1,0 +1,63 @@
+//! What an audit has to say.
+
+use serde::{Deserialize, Serialize};
+
+use crate::eval::estimate::Estimate;
+use crate::eval::example_report::ExampleReport;
+
+/// An effect is reported when its whole interval is above this many points.
+pub(super) const MARGIN: f64 = 3.0;
+/// With fewer passages, nothing is inferred about a model or a rule.
+pub(super) const FEWEST_PASSAGES: usize = 10;
+
+/// Something that an audit found wrong.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The test that found it.
+    pub kind: FindingKind,
+    /// The muted view, attacked set, slicing or heuristic that it is about.
+    pub subject: String,
+    /// In a few words.
+    pub title: String,
+    /// With its figures.
+    pub text: String,
+    /// The points at stake, which findings are ordered by.
+    pub points: Estimate,
+    /// Examples that show it.
+    pub cases: Vec<ExampleReport>,
+    /// The flags of `train` that are aimed at it; none if training is no cure.
+    pub train_flags: Vec<String>,
+    /// The whole `train` command with those flags. The `cvcqa` library fills it in, since it knows the data.
+    pub command: Option<String>,
+}
+
+/// The tests of an audit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum FindingKind {
+    /// The model is not clearly better than chance, so the other tests say little.
+    Chance,
+    /// It keeps much of its score without a variable.
+    Muted,
+    /// An attack lowers its score.
+    Attack,
+    /// It does worse on one part of the set.
+    Slice,
+    /// It is surer than it is right.
+    Calibration,
+    /// A rule that understands nothing beats chance on the data.
+    Heuristic,
+    /// The data asks some questions more than once.
+    Duplicates,
+    /// Two splits share passages.
+    Leak,
+    /// The model misses answers in sentences that restate the question.
+    OverCorrection,
+}
+
+pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|a, b| b.points.value.total_cmp(&a.points.value));
+    findings
+}

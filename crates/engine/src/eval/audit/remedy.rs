@@ -1,0 +1,59 @@
+//! The flags of `train` that an audit recommends.
+//!
+//! CVC has not done better than conventional training on the same examples (docs/results.md), so it is
+//! not advised. Nor is anything for a shortcut that counterfactual examples are not aimed at.
+
+use cvcqa_data::Task;
+
+use crate::config::{DEFAULT_EPOCHS, TaskProfile, View};
+use crate::predict::Predictor;
+
+/// For answers that are found by matching words, which is also what the attacks exploit.
+pub(super) fn for_word_matching(task: Task) -> Vec<String> {
+    if TaskProfile::of(task).has_counterfactuals {
+        flags("--method ct --counterfactuals 1")
+    } else {
+        Vec::new()
+    }
+}
+
+/// For answers that survive this muting. Counterfactual examples vary the question alone.
+pub(super) fn for_muted(task: Task, muted: View) -> Vec<String> {
+    match View::NO_QUESTION.covers(muted) {
+        true => for_word_matching(task),
+        false => Vec::new(),
+    }
+}
+
+pub(super) fn for_overconfidence(task: Task) -> Vec<String> {
+    flags(match task {
+        Task::Select => "--method ct --dropout 0.2",
+        _ => "--method confidence-regularization",
+    })
+}
+
+/// Twice as many epochs.
+pub(super) fn longer(model: &dyn Predictor) -> Vec<String> {
+    let epochs = model
+        .as_model()
+        .and_then(|model| model.settings().epochs)
+        .unwrap_or(DEFAULT_EPOCHS);
+    flags(&format!(
+        "--method ct --epochs {}",
+        epochs.saturating_mul(2)
+    ))
+}
+
+/// The longest input that the backbone takes or, if it has that, more epochs.
+pub(super) fn wider(model: &dyn Predictor) -> Vec<String> {
+    match model.as_model() {
+        Some(model) if model.positions() > model.settings().max_length => {
+            flags(&format!("--method ct --max-length {}", model.positions()))
+        }
+        _ => longer(model),
+    }
+}
+
+fn flags(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}

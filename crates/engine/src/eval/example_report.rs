@@ -1,0 +1,113 @@
+//! An example with what was answered to it, for people to read.
+
+use super::sets::SetScores;
+use crate::task::{answer_text, gold_text};
+use cvcqa_data::Example;
+use cvcqa_data::text::sentences;
+use serde::{Deserialize, Serialize};
+
+/// The examples that are shown for one point.
+pub(crate) const SHOWN: usize = 3;
+const PASSAGE_CHARACTERS: usize = 4000;
+
+/// An example that bears something out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ExampleReport {
+    /// The example's.
+    pub id: String,
+    /// Its passage or premise, up to 4,000 characters.
+    pub passage: String,
+    /// Its question or hypothesis.
+    pub question: String,
+    /// For multiple choice.
+    pub options: Vec<String>,
+    /// The sentences that an attack added to the passage.
+    pub added: Vec<String>,
+    /// The right answer; `None` if there is none, or none is known.
+    pub gold: Option<String>,
+    /// What was answered.
+    pub answers: Vec<Reply>,
+}
+
+/// One answer to a [`ExampleReport`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// Who gave it, or under what conditions.
+    pub by: String,
+    /// `None` for no answer.
+    pub answer: Option<String>,
+    /// Whether it is the gold one, or has an F1 above 50.
+    pub right: bool,
+}
+
+impl ExampleReport {
+    pub(crate) fn new(example: &Example) -> Self {
+        let passage = example.passage();
+        let options = example.as_choice().map(|choice| choice.options.clone());
+        Self {
+            id: example.id().into(),
+            passage: match passage.char_indices().nth(PASSAGE_CHARACTERS) {
+                Some((end, _)) => format!("{}…", &passage[..end]),
+                None => passage.into(),
+            },
+            question: example.question().into(),
+            options: options.unwrap_or_default(),
+            added: Vec::new(),
+            gold: gold_text(example),
+            answers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn attacked(example: &Example, original: &Example) -> Self {
+        let (passage, before) = (example.passage(), original.passage());
+        let all = sentences(passage).into_iter().map(|bytes| &passage[bytes]);
+        // A passage that ends without a full stop runs on into what is added.
+        let added = all
+            .flat_map(str::lines)
+            .filter(|it| !before.contains(it))
+            .map(|it| {
+                let own = it
+                    .rmatch_indices(' ')
+                    .find(|&(end, _)| before.trim_end().ends_with(&it[..end]));
+                own.map_or(it, |(end, _)| it[end..].trim_start())
+            });
+        Self {
+            added: added.map(str::to_owned).collect(),
+            ..Self::new(example)
+        }
+    }
+
+    /// Adds the answer to one of a set's `examples`.
+    pub(crate) fn with(
+        mut self,
+        by: &str,
+        examples: &[Example],
+        scores: &SetScores,
+        index: usize,
+    ) -> Self {
+        let example = &examples[index];
+        self.answers.push(Reply {
+            by: by.into(),
+            answer: scores.responses[index]
+                .answer
+                .as_ref()
+                .and_then(|answer| answer_text(example, answer)),
+            right: scores.each[index].is_right(),
+        });
+        self
+    }
+}
+
+/// A few of these examples, the shortest first, and each from another passage.
+pub(crate) fn pick_examples(
+    examples: &[Example],
+    indices: impl IntoIterator<Item = usize>,
+) -> Vec<usize> {
+    let mut indices = Vec::from_iter(indices);
+    indices.sort_by_key(|&index| (examples[index].passage().len(), examples[index].group()));
+    indices.dedup_by_key(|index| examples[*index].group());
+    indices.truncate(SHOWN);
+    indices
+}

@@ -1,0 +1,24 @@
+//! Measuring models: evaluations, comparisons and audits.
+
+mod audit;
+mod comparison;
+mod estimate;
+mod evaluation;
+mod example_report;
+mod gates;
+mod names;
+mod report;
+mod sets;
+
+pub use crate::task::Merge;
+pub use audit::{
+    AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding, FindingKind, Heuristic,
+    Leak, MutedScore, Slice, Slicing,
+};
+pub(crate) use comparison::without_training_rows;
+pub use comparison::{Change, Comparison};
+pub use estimate::Estimate;
+pub use evaluation::{Evaluation, check_answer, score_answers};
+pub use example_report::{ExampleReport, Reply};
+pub use gates::{Gate, Gates};
+pub use report::{AttackCoverage, Cell, Gain, Metrics, Report, Row};

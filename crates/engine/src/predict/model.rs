@@ -1,0 +1,379 @@
+//! A trained model, ready to answer.
+
+mod explaining;
+mod loaded;
+#[cfg(test)]
+mod tests;
+pub(super) mod weights;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use burn::prelude::*;
+use cvcqa_data::text::BuiltInTagger;
+use cvcqa_data::{Example, Task};
+use cvcqa_models::{Backbone, BertConfig, Head};
+use rayon::prelude::*;
+
+use super::inference::Inference;
+use super::network::Network;
+use super::rule::Rule;
+use crate::config::{Compute, Method, Settings, TaskProfile, View};
+use crate::run::{Exposure, RunFolder};
+use crate::task::{Cutoff, Decoding, NodeScoring, Prediction, Preprocessor, check};
+use crate::{Error, Observer, Stage};
+use loaded::LoadedNetwork;
+
+/// The chosen checkpoint of a run, a model that was fine-tuned elsewhere, or a [`Rule`]. Until a run
+/// finishes, that is its best so far, without CVC-MV or a tuned threshold.
+#[derive(Debug, Clone)]
+pub struct Model {
+    run: Option<RunFolder>,
+    /// What it was fine-tuned as, if not here.
+    backbone: Option<Box<Backbone>>,
+    settings: Settings,
+    config: BertConfig,
+    body: Body,
+    exposure: Arc<Exposure>,
+    decoding: Decoding,
+    /// These replace its own.
+    threshold: Option<f32>,
+    keep: Option<usize>,
+}
+
+#[derive(Debug, Clone)]
+enum Body {
+    Network(Box<LoadedNetwork>),
+    Rule(Rule),
+}
+
+/// The predictions for one of several sets.
+pub(crate) struct SetPredictions {
+    pub(crate) set: usize,
+    pub(crate) inference: Inference,
+    pub(crate) muted: Option<View>,
+    pub(crate) predictions: Vec<Prediction>,
+}
+
+/// Changes to how a model reads and answers. What is unset stays as it is.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct PredictOptions {
+    /// As [`Settings::max_length`].
+    pub max_length: Option<usize>,
+    /// As [`field@Settings::overlap`].
+    pub overlap: Option<usize>,
+    /// As [`Settings::max_answer_tokens`].
+    pub max_answer_tokens: Option<usize>,
+    /// Whether a span model may give no answer. A run may if it was trained on unanswerable
+    /// questions, and a model from elsewhere if its name says SQuAD 2.
+    pub abstains: Option<bool>,
+    /// The most candidates that a span prediction lists; at first, 1.
+    pub candidates: Option<usize>,
+    /// The score that a node must exceed: at first a run's tuned one, or else 0.
+    pub threshold: Option<f32>,
+    /// The most nodes that are chosen: at first any number for a run, or else 2.
+    pub keep: Option<usize>,
+    /// The task that it will be given. With [`Task::Select`], a model from elsewhere that scores
+    /// pairs of texts becomes a cross-encoder of nodes, and with [`Task::Pair`] one for natural
+    /// language inference gives its three labels. Any other model keeps its own task.
+    pub task: Option<Task>,
+}
+
+impl Model {
+    /// Loads a run folder onto a device, which need not be the one that it was trained on.
+    pub fn open(path: &Path, compute: &Compute) -> Result<Self, Error> {
+        let run = RunFolder::open(path)?;
+        let (config, settings) = (run.manifest.encoder.clone(), run.settings().clone());
+        let (file, weights) = run.read_weights(compute.first())?;
+        let branches = Network::new(&settings, &config, &weights, compute);
+        let network = LoadedNetwork {
+            weights: branches.map_err(|cause| Error::run(&file, cause))?,
+            preprocessor: run.read_preprocessor()?,
+            adaptor: run.read_adaptor(&Device::flex())?,
+            compute: compute.clone(),
+        };
+        let (body, abstains) = (Body::Network(network.into()), run.manifest.abstains);
+        Ok(Self {
+            exposure: run.exposure()?.into(),
+            run: Some(run),
+            ..Self::new(body, settings, config, abstains)
+        })
+    }
+
+    /// Loads a model with the head that it was fine-tuned with, which also decides its task.
+    pub fn fine_tuned(backbone: &Backbone, compute: &Compute) -> Result<Self, Error> {
+        let task = if backbone.head()? == Head::Span {
+            Task::Span
+        } else {
+            Task::Choice
+        };
+        Self::fine_tuned_for(task, backbone, compute)
+    }
+
+    fn fine_tuned_for(task: Task, backbone: &Backbone, compute: &Compute) -> Result<Self, Error> {
+        let (config, mut settings) = (backbone.config().clone(), Settings::new(backbone, task));
+        settings.method = Method::Ct;
+        let weights = Network::initial_parameters(&settings, backbone, compute.first())?;
+        let tagger = Arc::new(BuiltInTagger::new());
+        let name = backbone.name().to_lowercase().replace(['-', '_'], "");
+        let network = LoadedNetwork {
+            weights: Network::new(&settings, &config, &weights, compute)?,
+            preprocessor: Preprocessor::new(
+                &settings,
+                &config,
+                backbone.tokenizer().clone(),
+                tagger,
+            ),
+            adaptor: None,
+            compute: compute.clone(),
+        };
+        let abstains = name.contains("squad2") || name.contains("squadv2");
+        Ok(Self {
+            backbone: Some(backbone.clone().into()),
+            exposure: Exposure::read(backbone.name().as_ref())?.into(),
+            ..Self::new(Body::Network(network.into()), settings, config, abstains)
+        })
+    }
+
+    /// A baseline for node selection.
+    pub fn from_rule(rule: Rule) -> Self {
+        let config = BertConfig::default();
+        let settings = Settings::for_encoder(rule.name(), &config, Task::Select);
+        Self::new(Body::Rule(rule), settings, config, false)
+    }
+
+    fn new(body: Body, settings: Settings, config: BertConfig, abstains: bool) -> Self {
+        Self {
+            run: None,
+            backbone: None,
+            exposure: Arc::default(),
+            decoding: Decoding::new(&settings, abstains),
+            settings,
+            config,
+            body,
+            threshold: None,
+            keep: None,
+        }
+    }
+
+    /// The same weights, read in another way.
+    pub fn answering(mut self, changes: PredictOptions) -> Result<Self, Error> {
+        if let (Some(backbone), Body::Network(network)) = (&self.backbone, &self.body)
+            && (self.task(), changes.task) == (Task::Choice, Some(Task::Pair))
+        {
+            backbone.classifier_as(Head::Labels)?;
+            let for_pairs = Self::fine_tuned_for(Task::Pair, backbone, &network.compute)?;
+            let max_length = self.settings.max_length;
+            self.settings = Settings {
+                max_length,
+                ..for_pairs.settings
+            };
+            self.body = for_pairs.body;
+        }
+        let settings = &mut self.settings;
+        settings.max_length = changes.max_length.unwrap_or(settings.max_length);
+        settings.overlap = changes.overlap.or(settings.overlap);
+        settings.max_answer_tokens = changes
+            .max_answer_tokens
+            .unwrap_or(settings.max_answer_tokens);
+        let scores_pairs =
+            self.run.is_none() && matches!(settings.task, Task::Choice | Task::Select);
+        if scores_pairs && changes.task == Some(Task::Select) {
+            settings.task = Task::Select;
+        }
+        settings.validate(&self.config)?;
+        if let Body::Network(network) = &mut self.body {
+            let Preprocessor {
+                tokenizer, tagger, ..
+            } = network.preprocessor.clone();
+            network.preprocessor = Preprocessor::new(settings, &self.config, tokenizer, tagger);
+            if scores_pairs && settings.task == Task::Select {
+                network.preprocessor.nodes = NodeScoring::Ranked;
+            }
+        }
+        self.threshold = changes.threshold.or(self.threshold);
+        self.keep = changes.keep.or(self.keep);
+        self.decoding = Decoding {
+            candidates: changes
+                .candidates
+                .unwrap_or(self.decoding.candidates)
+                .max(1),
+            ..Decoding::new(settings, changes.abstains.unwrap_or(self.decoding.abstains))
+        };
+        Ok(self)
+    }
+
+    /// Declares the examples that it was trained on and that its folder does not record. Reports then
+    /// count them, and comparisons leave them out.
+    pub fn trained_on(mut self, examples: &[Example]) -> Self {
+        let exposure = Arc::make_mut(&mut self.exposure);
+        *exposure = std::mem::take(exposure).with_examples(examples);
+        exposure.is_incomplete = false;
+        self
+    }
+
+    /// The folder that it came from, if it is a run.
+    pub fn run(&self) -> Option<&RunFolder> {
+        self.run.as_ref()
+    }
+
+    /// A run's settings, or else the defaults, with the changes of [`Self::answering`].
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The kind of question that it answers.
+    pub fn task(&self) -> Task {
+        self.settings.task
+    }
+
+    /// Whether it may say that a passage has no answer.
+    pub fn abstains(&self) -> bool {
+        self.decoding.abstains
+    }
+
+    /// The ways in which it can answer. The first is the default, and runs no shortcut branch.
+    pub fn inferences(&self) -> &'static [Inference] {
+        let network = match &self.body {
+            Body::Rule(Rule::FirstK) => return &[Inference::FirstK],
+            Body::Rule(Rule::Bm25) => return &[Inference::Bm25],
+            Body::Network(network) => network,
+        };
+        match (self.settings.method, &network.adaptor) {
+            _ if network.preprocessor.nodes == NodeScoring::Ranked => &[Inference::CrossEncoder],
+            (Method::Ct, _) => &[Inference::Ct],
+            (Method::Cvc, None) => &[Inference::Iv],
+            (Method::Cvc, Some(_)) => &[Inference::Iv, Inference::Mv],
+            _ => &[Inference::Main],
+        }
+    }
+
+    /// Answers each example, in order. On the CPU, an answer does not depend on the other examples.
+    pub fn predict(
+        &self,
+        examples: &[Example],
+        inference: Inference,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Prediction>, Error> {
+        self.check_offers(inference)?;
+        self.predict_set(("input", examples), inference, Stage::Prediction, observer)
+    }
+
+    pub(crate) fn predict_set(
+        &self,
+        set: (&str, &[Example]),
+        inference: Inference,
+        stage: Stage,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Prediction>, Error> {
+        let mut sets = self.predict_sets(&[set], &[inference], &[], stage, observer)?;
+        Ok(sets.remove(0).predictions)
+    }
+
+    pub(crate) fn check_offers(&self, inference: Inference) -> Result<(), Error> {
+        if !self.inferences().contains(&inference) {
+            let offered: Vec<_> = self.inferences().iter().map(Inference::to_string).collect();
+            return Err(Error::Setting(format!(
+                "this model cannot answer by {inference}, only by {}",
+                offered.join(" or ")
+            )));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn exposure(&self) -> &Exposure {
+        &self.exposure
+    }
+
+    /// The multiplications of the encoder's layers for one such example, on average.
+    pub(crate) fn multiplications_per_example<'a>(
+        &self,
+        examples: impl Iterator<Item = &'a Example>,
+    ) -> Result<f64, Error> {
+        let Body::Network(network) = &self.body else {
+            return Ok(0.0);
+        };
+        let encoded = network.preprocessor.encode_all(examples, &[])?;
+        let tokens: usize = encoded
+            .iter()
+            .map(|example| example.tokens(View::FULL))
+            .sum();
+        let width = self.config.hidden_size;
+        let weights =
+            self.config.num_hidden_layers * width * (4 * width + 2 * self.config.intermediate_size);
+        Ok(weights as f64 * tokens as f64 / encoded.len().max(1) as f64)
+    }
+
+    /// The variables that it sees, each alone and some together.
+    pub(crate) fn views_to_mute(&self) -> Vec<View> {
+        let own = self.settings.mute;
+        let mut seen = std::collections::HashSet::from([own]);
+        let mut views = TaskProfile::of(self.task()).audit_views.to_vec();
+        views.retain(|view| !self.is_rule() && seen.insert(view.and(own)));
+        views
+    }
+
+    /// The most tokens that it could read at once.
+    pub(crate) fn positions(&self) -> usize {
+        self.config.positions()
+    }
+
+    /// A rule has no view that could be muted.
+    pub(crate) fn is_rule(&self) -> bool {
+        matches!(self.body, Body::Rule(_))
+    }
+
+    /// Each named set by each inference, and then the first set in each muted view.
+    pub(crate) fn predict_sets(
+        &self,
+        sets: &[(&str, &[Example])],
+        inferences: &[Inference],
+        muted: &[View],
+        stage: Stage,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<SetPredictions>, Error> {
+        let inference = inferences[0];
+        let rule = match &self.body {
+            Body::Network(network) => {
+                return network.predict_sets(self, sets, inferences, muted, stage, observer);
+            }
+            Body::Rule(_) if !muted.is_empty() => {
+                return Err(Error::Setting(format!(
+                    "nothing can be muted for {inference}"
+                )));
+            }
+            Body::Rule(rule) => rule,
+        };
+        let cutoff = self.cutoff(inference);
+        let answered = |(set, &(_, examples)): (usize, &(&str, &[Example]))| {
+            examples
+                .iter()
+                .try_for_each(|example| check(example, Task::Select))?;
+            let pages = examples.par_iter().filter_map(Example::as_select);
+            let predictions =
+                pages.map(|page| Prediction::Select(cutoff.choose(rule.scores(page))));
+            Ok(SetPredictions {
+                set,
+                inference,
+                muted: None,
+                predictions: predictions.collect(),
+            })
+        };
+        sets.iter().enumerate().map(answered).collect()
+    }
+
+    fn cutoff(&self, inference: Inference) -> Cutoff {
+        let own = self.run.as_ref().map_or(Cutoff::UNTRAINED, |run| {
+            let tuned = run.summary().and_then(|summary| match inference {
+                Inference::Mv => summary.mv_threshold,
+                _ => summary.threshold,
+            });
+            Cutoff::of_run(tuned)
+        });
+        Cutoff {
+            threshold: self.threshold.unwrap_or(own.threshold),
+            keep: self.keep.unwrap_or(own.keep),
+        }
+    }
+}
