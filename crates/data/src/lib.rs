@@ -15,6 +15,7 @@
 mod answers;
 #[doc(hidden)]
 pub mod atomic;
+mod charset;
 mod contents;
 mod corpus;
 mod error;
@@ -40,7 +41,7 @@ pub use example::{ChoiceExample, Example, join_question_and_option};
 pub use format::Format;
 pub use page::{Page, Place};
 pub use pair::{Label, PairExample};
-pub use read::{AnswerForm, ReadOptions, Streamed, data_files, read};
+pub use read::{AnswerForm, ReadOptions, Streamed, data_files, read, read_csv};
 pub use select::{Document, Node, NodeKind, SelectExample};
 pub use span::{GoldSpan, SpanExample};
 pub use split::Split;

@@ -4,7 +4,7 @@
 //! what `elements` shows and `navigation` spares, and `run` cuts each block's text into nodes.
 
 mod blocks;
-pub(crate) mod charset;
+mod charset;
 mod elements;
 mod navigation;
 mod parse;

@@ -1,9 +1,9 @@
 //! Files to examples: find the files, detect each format, parse, check, merge.
 
-mod bytes;
 mod cells;
 mod collector;
 mod columns;
+mod csv;
 mod detect;
 mod dream;
 mod folder;
@@ -30,6 +30,7 @@ use std::{
 
 use crate::{Contents, Error, Example, Format, Task};
 use collector::Collector;
+pub use csv::read_csv;
 pub use folder::data_files;
 pub(crate) use gold_spans::UNPLACED;
 use input::Input;
@@ -95,11 +96,11 @@ fn open(
     options: &ReadOptions,
     collector: &mut Collector,
 ) -> Result<Option<(Input, Format)>, Error> {
-    let input = input::open(file, options.encoding)?;
+    let input = input::open(file, options.encoding).map_err(Error::io(file))?;
     if input.is_blank() {
         return Ok(None);
     }
-    if input.head().starts_with(b"PK\x03\x04") {
+    if input.is_zip() {
         return Err(Error::Workbook {
             path: file.to_owned(),
         });

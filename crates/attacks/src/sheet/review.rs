@@ -6,7 +6,7 @@ use std::path::Path;
 use cvcqa_data::{Example, SpanExample};
 
 use super::cell::unguarded;
-use super::table::{self, Row};
+use super::table::{self, COLUMNS};
 use super::{SheetError, SheetFault};
 use crate::SkipReason;
 use crate::span::{gold_in, golds};
@@ -15,7 +15,7 @@ type Outcome = Result<String, SkipReason>;
 
 /// For each example, its accepted sentence or why it has none.
 pub(crate) fn read(path: &Path, examples: &[Example]) -> Result<Vec<Outcome>, SheetError> {
-    let bytes = std::fs::read(path).map_err(|source| SheetError::Read {
+    let rows = cvcqa_data::read_csv(path, &COLUMNS).map_err(|source| SheetError::Read {
         path: path.to_owned(),
         source,
     })?;
@@ -23,13 +23,20 @@ pub(crate) fn read(path: &Path, examples: &[Example]) -> Result<Vec<Outcome>, Sh
         path: path.to_owned(),
         faults,
     };
+    let mut rows = rows.into_iter();
+    let header = rows.next().unwrap_or((1, Ok(Vec::new())));
+    let places = table::places(header).map_err(failure)?;
     let ids = Ids::new(examples);
     let mut outcomes: Vec<_> = examples.iter().map(without_row).collect();
     let mut first_lines = HashMap::new();
     let mut faults = Vec::new();
-    for Row { line, cells } in table::rows(&bytes).map_err(failure)? {
+    for (line, cells) in rows {
         let mut fault = |cause| faults.push(SheetFault { line, cause });
-        let [id, question, sentence, verdict] = &cells;
+        let Ok(cells) = cells.map_err(&mut fault) else {
+            continue;
+        };
+        let [id, question, sentence, verdict] =
+            places.map(|place| cells.get(place).map_or("", String::as_str));
         let found = ids.find(id).map_err(&mut fault).ok();
         if let Some((index, example)) = found {
             let (id, first) = (&example.id, *first_lines.entry(index).or_insert(line));

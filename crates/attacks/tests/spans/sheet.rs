@@ -183,7 +183,7 @@ fn a_file_that_is_no_sheet_is_refused() {
     );
     assert_faults(
         &[],
-        b"id,question\nZo\xeb,\n",
+        b"id,question,sentence,verdict\nZo\xeb,\n",
         &[(2, "the text is not UTF-8")],
     );
     assert_faults(&[], b"PK\x03\x04", &[(1, "this is a workbook")]);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::columns::recognised;
-use super::rows::table::Header;
+use super::rows::table::find_header;
 use super::{ReadOptions, mctest, pairs, wikiqa};
 use crate::Format;
 
@@ -11,7 +11,7 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
     if head.starts_with(b"PAR1") {
         return Some(Format::Parquet);
     }
-    let has_header = || Header::find(head, options).is_some();
+    let has_header = || find_header(head, options).is_some();
     let head = String::from_utf8_lossy(head);
     let head = head.trim_start();
     let first_line = head.split(['\r', '\n']).next().unwrap_or_default();

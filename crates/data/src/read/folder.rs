@@ -67,7 +67,7 @@ fn holds_examples(path: &Path) -> Result<bool, Error> {
 fn format_of(path: &Path) -> Result<Option<Format>, Error> {
     Ok(detect::format(
         path,
-        input::open(path, None)?.head(),
+        input::open(path, None).map_err(Error::io(path))?.head(),
         &ReadOptions::default(),
     ))
 }

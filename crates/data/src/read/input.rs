@@ -1,19 +1,24 @@
 //! Bytes to records of text, never holding more of a record than its limit.
 
 use std::{
-    io::{self, BufRead, Chain, Cursor, Read},
+    fs::File,
+    io::{self, BufRead, BufReader, Chain, Cursor, Read},
     path::{Path, PathBuf},
 };
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 
-use super::bytes::{self, Bytes};
-use crate::Error;
+use crate::{Error, charset};
 
 pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;
 /// How much of a file its format is detected from.
 const HEAD_BYTES: usize = 64 << 10;
+const ZIP_MARK: &[u8] = b"PK\x03\x04";
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
+
+pub(super) type Bytes = Box<dyn BufRead + Send>;
 
 /// Why a record is left out, in words for the user.
 pub(super) type Cause = String;
@@ -37,36 +42,61 @@ pub(super) struct Line {
     pub(super) text: Result<String, Cause>,
 }
 
-pub(super) fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Input, Error> {
-    let open = || {
-        let (mut reader, mut guessed) = (bytes::unpacked(path)?, None);
-        if !is_binary(reader.fill_buf()?) {
-            (reader, guessed) = bytes::decoded(path, reader, encoding)?;
-        }
-        let mut head = Vec::new();
-        let is_file = path.is_file();
-        let mut start = (&mut reader).take(HEAD_BYTES as u64);
-        // Whoever writes a line of JSON into a pipe may be waiting for its answer.
-        while start.read_until(b'\n', &mut head)? > 0 && (is_file || !is_object(&head)) {}
-        let is_whole = head.len() < HEAD_BYTES;
-        if head.starts_with(UTF8_MARK) {
-            head.drain(..UTF8_MARK.len());
-        }
-        let is_old_mac = head.trim_ascii_end().contains(&b'\r') && !head.contains(&b'\n');
-        Ok(Input {
-            path: path.to_owned(),
-            is_blank: is_whole && head.trim_ascii().is_empty(),
-            line_end: if is_old_mac { b'\r' } else { b'\n' },
-            reader: Cursor::new(head).chain(reader),
-            guessed,
-        })
+/// Opens a file, or `-` for standard input. Bytes that should be UTF-8 and are not pass through,
+/// so that the error can name their record.
+pub(super) fn open(path: &Path, named: Option<&'static Encoding>) -> io::Result<Input> {
+    let is_standard_input = path == Path::new("-");
+    let is_file = !is_standard_input && path.is_file();
+    let mut reader = if is_standard_input {
+        buffered(io::stdin())
+    } else {
+        buffered(File::open(path)?)
     };
-    open().map_err(Error::io(path))
+    if reader.fill_buf()?.starts_with(b"\x1f\x8b") {
+        reader = buffered(MultiGzDecoder::new(reader));
+    }
+    let mut guessed = None;
+    let arrived = reader.fill_buf()?;
+    if !arrived.starts_with(b"PAR1") && !arrived.starts_with(ZIP_MARK) {
+        // A pipe is judged by what has arrived, since its writer may be waiting for an answer.
+        let length = if is_file {
+            MAX_RECORD_BYTES
+        } else {
+            arrived.len()
+        };
+        let mut start = Vec::new();
+        (&mut reader).take(length as u64).read_to_end(&mut start)?;
+        // With no country, the detector takes `£5` in an English table for the Polish `Ł5`.
+        let encoding = charset::of(&start, named, Some(b"uk"));
+        guessed = Some(encoding).filter(|it| named.is_none() && it.output_encoding() != UTF_8);
+        reader = Box::new(Cursor::new(start).chain(reader));
+        if encoding != UTF_8 {
+            reader = buffered(
+                DecodeReaderBytesBuilder::new()
+                    .encoding(Some(encoding))
+                    .build(reader),
+            );
+        }
+    }
+    let mut head = Vec::new();
+    let mut start = (&mut reader).take(HEAD_BYTES as u64);
+    while start.read_until(b'\n', &mut head)? > 0 && (is_file || !is_object(&head)) {}
+    let is_whole = head.len() < HEAD_BYTES;
+    if head.starts_with(UTF8_MARK) {
+        head.drain(..UTF8_MARK.len());
+    }
+    let is_old_mac = head.trim_ascii_end().contains(&b'\r') && !head.contains(&b'\n');
+    Ok(Input {
+        path: path.to_owned(),
+        is_blank: is_whole && head.trim_ascii().is_empty(),
+        line_end: if is_old_mac { b'\r' } else { b'\n' },
+        reader: Cursor::new(head).chain(reader),
+        guessed,
+    })
 }
 
-/// Parquet, or a ZIP file such as a workbook.
-fn is_binary(start: &[u8]) -> bool {
-    start.starts_with(b"PAR1") || start.starts_with(b"PK\x03\x04")
+fn buffered(reader: impl Read + Send + 'static) -> Bytes {
+    Box::new(BufReader::with_capacity(HEAD_BYTES, reader))
 }
 
 fn is_object(text: &[u8]) -> bool {
@@ -81,6 +111,10 @@ impl Input {
 
     pub(super) fn head(&self) -> &[u8] {
         self.reader.get_ref().0.get_ref()
+    }
+
+    pub(super) fn is_zip(&self) -> bool {
+        self.head().starts_with(ZIP_MARK)
     }
 
     pub(super) fn is_blank(&self) -> bool {

@@ -55,7 +55,8 @@ fn read_answers(
     collector: &mut Collector,
 ) -> Result<Vec<Option<Answers>>, Error> {
     collector.files.push(file.to_owned());
-    let lines: Vec<Line> = input::open(file, None)?
+    let lines: Vec<Line> = input::open(file, None)
+        .map_err(Error::io(file))?
         .into_lines()
         .collect::<Result<_, _>>()?;
     if lines.len() != stories {

@@ -118,7 +118,7 @@ fn a_table_may_have_titles_blank_rows_and_untidy_cells() {
 }
 
 #[test]
-fn a_character_set_is_told_from_the_whole_file_and_named() {
+fn a_character_set_is_told_past_a_long_run_of_ascii_and_named() {
     let row = "水开了以后，加入三克盐。,什么时候加盐？,水开以后,水开以前,,0\n";
     let text = CSV.replace('ë', "e") + &"Max ran.,Who ran?,Ivo,Una,Max,2\n".repeat(3000) + row;
     let contents = read("a.csv", encoding_rs::GBK.encode(&text).0);

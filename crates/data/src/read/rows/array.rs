@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use super::{Row, Rows};
 use crate::Error;
-use crate::read::bytes::Bytes;
-use crate::read::input::{Cause, Input, MAX_RECORD_BYTES, check_record_size};
+use crate::read::input::{Bytes, Cause, Input, MAX_RECORD_BYTES, check_record_size};
 use crate::read::values::into_record;
 
 struct Elements {
