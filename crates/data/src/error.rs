@@ -25,7 +25,15 @@ pub enum Error {
         /// The file.
         path: PathBuf,
     },
-
+    /// A file cannot be read by this build of the library.
+    #[error("{} needs the Cargo feature `{feature}` of cvcqa-data", path.display())]
+    #[non_exhaustive]
+    MissingFeature {
+        /// The file.
+        path: PathBuf,
+        /// The feature that is off.
+        feature: &'static str,
+    },
     /// No row of a table has names that are known.
     #[error("{}: no header names its columns as cvcqa does; if they are {columns}, say which is which, as in --map question=COLUMN,passage=COLUMN", path.display())]
     UnknownColumns {
@@ -95,7 +103,7 @@ pub enum Error {
         /// The names that exist.
         known: &'static str,
     },
-    /// A file is not the one that [`NlpruleTagger`](crate::text::NlpruleTagger) needs.
+    /// A file is not the one that `NlpruleTagger` needs.
     #[error(
         "{} is damaged, or is not the unpacked en_tokenizer.bin of nlprule 0.6.4; delete it and fetch it again",
         path.display()

@@ -11,6 +11,9 @@
 //! assert_eq!(example.options[example.answer.unwrap()], "Ivo");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! The Cargo features `html`, `parquet`, `xlsx`, `chinese` and `nlprule` are on by default. A file
+//! that needs one that is off is refused with an error that names the feature.
 
 mod answers;
 #[doc(hidden)]
@@ -28,6 +31,7 @@ mod select;
 mod span;
 mod span_to_select;
 mod split;
+mod stand_ins;
 mod subset;
 mod task;
 

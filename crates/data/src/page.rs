@@ -3,21 +3,32 @@
 //! Bytes are decoded (`charset`), told apart (`sniff`) and parsed (`parse`). `blocks` then walks
 //! what `elements` shows and `navigation` spares, and `run` cuts each block's text into nodes.
 
+#![cfg_attr(not(feature = "html"), allow(dead_code))]
+
+#[cfg(feature = "html")]
 mod blocks;
 mod charset;
+#[cfg(feature = "html")]
 mod elements;
+#[cfg(feature = "html")]
 mod navigation;
+#[cfg(feature = "html")]
 mod parse;
+#[cfg(feature = "html")]
 mod paths;
 mod plain;
 mod prose;
 mod run;
 mod sniff;
+#[cfg(feature = "html")]
 mod tables;
 
 use std::{fs::File, io::Read, path::Path};
 
+#[cfg(not(feature = "html"))]
+use crate::stand_ins::Paths;
 use crate::{Document, Error, Node, NodeKind};
+#[cfg(feature = "html")]
 use paths::Paths;
 
 const MAX_BYTES: usize = 16 << 20;
@@ -120,6 +131,14 @@ impl Page {
         })
     }
 
+    #[cfg(not(feature = "html"))]
+    fn parse(_html: &str) -> Result<Self, Limit> {
+        Err(Limit(
+            "is HTML, which needs the Cargo feature `html` of cvcqa-data",
+        ))
+    }
+
+    #[cfg(feature = "html")]
     fn parse(html: &str) -> Result<Self, Limit> {
         let tree = parse::parse(html)?;
         let (pieces, paths) = blocks::read(&tree);

@@ -16,6 +16,7 @@ mod chinese;
 mod entities;
 mod known_names;
 mod marks;
+#[cfg(feature = "nlprule")]
 mod nlprule_tagger;
 mod numerals;
 mod partition;
@@ -32,7 +33,9 @@ mod words;
 
 pub use bm25::bm25;
 pub use built_in_tagger::BuiltInTagger;
+pub(crate) use chinese::is_chinese;
 pub use entities::{Entity, EntityFinder, EntityKind};
+#[cfg(feature = "nlprule")]
 pub use nlprule_tagger::NlpruleTagger;
 pub use partition::{Part, Partition};
 pub use sentences::sentences;

@@ -71,6 +71,9 @@ impl<'a> Collector<'a> {
 
     fn check(&self, example: Example) -> Result<Example, Cause> {
         check_passage(example.passage())?;
+        if !cfg!(feature = "chinese") && crate::text::is_chinese(example.question()) {
+            return Err("Chinese needs the Cargo feature `chinese` of cvcqa-data".into());
+        }
         match (self.task, &example) {
             (Some(Task::Choice), Example::Span(_)) => {
                 return Err("it has no `options`, but the examples before it do".into());

@@ -2,6 +2,7 @@
 
 mod array;
 mod lines;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod sentences;
 pub(super) mod table;
@@ -40,7 +41,15 @@ pub(super) fn open(input: Input, format: Format, options: &ReadOptions) -> Resul
     let rows = match format {
         Format::Json => array::rows(input),
         Format::Csv => table::rows(input, options)?,
+        #[cfg(feature = "parquet")]
         Format::Parquet => parquet::rows(input)?,
+        #[cfg(not(feature = "parquet"))]
+        Format::Parquet => {
+            return Err(Error::MissingFeature {
+                path: input.path().to_owned(),
+                feature: "parquet",
+            });
+        }
         _ => lines::rows(input),
     };
     let mut columns = Columns::new(options, format == Format::Csv);

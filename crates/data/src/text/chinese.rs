@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+#[cfg(not(feature = "chinese"))]
+use crate::stand_ins::jieba_rs;
 use jieba_rs::Jieba;
 
 use super::{Token, is_stop_word, marks, words};
@@ -36,7 +38,7 @@ pub(super) fn is_chinese_character(character: char) -> bool {
 
 /// Whether `text` has Chinese characters, and is not English that quotes a few, as
 /// `What does 大都 mean?` is.
-pub(super) fn is_chinese(text: &str) -> bool {
+pub(crate) fn is_chinese(text: &str) -> bool {
     let characters = text.matches(is_chinese_character).count();
     characters > 0 && {
         let mut others: Vec<&str> = words(text).into_iter().map(|at| &text[at]).collect();
