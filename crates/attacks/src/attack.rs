@@ -1,19 +1,32 @@
-//! The attacks by name.
+//! The list of attacks, with their names and descriptions.
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use cvcqa_data::{Example, Task};
 
 use crate::{AttackedSet, Attacker};
 
-/// The seed of the attacked sets unless another is asked for. It is apart from a training run's
-/// seed, so that all runs meet the same sets.
+/// The default seed of attacked sets. It is independent of a training run's seed, so that all runs are
+/// evaluated on the same sets.
 pub const DEFAULT_SEED: u64 = 2020;
 
-const CHOICE_ATTACKS: [Attack; 4] = [Attack::Adv1, Attack::Adv2, Attack::Adv3, Attack::Adv4];
-const SPAN_ATTACKS: [Attack; 2] = [Attack::AddSent, Attack::AddVerb];
-const SELECT_ATTACKS: [Attack; 2] = [Attack::Echo, Attack::Lookalike];
+/// Every attack, in the order of the enum, which keeps the attacks on one task together.
+#[rustfmt::skip] // One attack a line.
+const TABLE: [Row; 8] = [
+    Row(Attack::Adv1, "adv1", "Add1Truth2Opt", Task::Choice, "Replaces a wrong option with the answer to another question on the passage"),
+    Row(Attack::Adv2, "adv2", "Add2Truth2Opt", Task::Choice, "Replaces two wrong options with answers to other questions on the passage"),
+    Row(Attack::Adv3, "adv3", "Add1Pas2Opt", Task::Choice, "Replaces a wrong option with a sentence of the passage"),
+    Row(Attack::Adv4, "adv4", "Add1Ent2Pas", Task::Choice, "Appends a wrong option, with its entities replaced, to the passage"),
+    Row(Attack::AddSent, "addsent", "AddSent", Task::Span, "Adds a sentence that answers a similar question about other entities"),
+    Row(Attack::AddVerb, "addverb", "AddVerb", Task::Span, "Adds a sentence that answers the question with a different verb"),
+    Row(Attack::Echo, "echo", "Echo", Task::Select, "Adds a node that repeats the question without answering it"),
+    Row(Attack::Lookalike, "lookalike", "Lookalike", Task::Select, "Adds the node of another document that best matches the question"),
+];
+
+/// An attack with its name, title, task and description.
+struct Row(Attack, &'static str, &'static str, Task, &'static str);
 
 /// A way to make examples harder without changing their answers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,7 +34,7 @@ const SELECT_ATTACKS: [Attack; 2] = [Attack::Echo, Attack::Lookalike];
 pub enum Attack {
     /// Add1Truth2Opt: a wrong option becomes the answer to another question on the same passage.
     Adv1,
-    /// Add2Truth2Opt: two wrong options do.
+    /// Add2Truth2Opt: two wrong options become answers to other questions on the same passage.
     Adv2,
     /// Add1Pas2Opt: a wrong option becomes a sentence of the passage.
     Adv3,
@@ -37,7 +50,7 @@ pub enum Attack {
     Lookalike,
 }
 
-/// A name that is no attack's.
+/// The error returned when parsing a name that belongs to no attack.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("unknown attack {name:?}; the attacks are {}", known_attacks())]
 pub struct UnknownAttack {
@@ -45,48 +58,42 @@ pub struct UnknownAttack {
 }
 
 impl Attack {
-    /// The attacks that apply to `task`, in the paper's order.
+    /// Returns every attack, grouped by task.
+    pub fn all() -> impl Iterator<Item = Attack> {
+        TABLE.iter().map(|row| row.0)
+    }
+
+    /// Returns the attacks that apply to `task`, in the paper's order.
     pub fn for_task(task: Task) -> &'static [Attack] {
-        match task {
-            Task::Choice => &CHOICE_ATTACKS,
-            Task::Span => &SPAN_ATTACKS,
-            Task::Select => &SELECT_ATTACKS,
-            _ => &[],
-        }
+        static ALL: LazyLock<Vec<Attack>> = LazyLock::new(|| Attack::all().collect());
+        let mut by_task = ALL.chunk_by(|left, right| left.task() == right.task());
+        by_task.find(|all| all[0].task() == task).unwrap_or(&[])
     }
 
-    /// The short name, such as `adv1`.
+    /// Returns the short name, such as `adv1`.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Adv1 => "adv1",
-            Self::Adv2 => "adv2",
-            Self::Adv3 => "adv3",
-            Self::Adv4 => "adv4",
-            Self::AddSent => "addsent",
-            Self::AddVerb => "addverb",
-            Self::Echo => "echo",
-            Self::Lookalike => "lookalike",
-        }
+        TABLE[self as usize].1
     }
 
-    /// The name in prose, which is the paper's if it has one, such as `Add1Truth2Opt`.
+    /// Returns the name used in prose, such as `Add1Truth2Opt`. It is the paper's, if there is one.
     pub fn title(self) -> &'static str {
-        match self {
-            Self::Adv1 => "Add1Truth2Opt",
-            Self::Adv2 => "Add2Truth2Opt",
-            Self::Adv3 => "Add1Pas2Opt",
-            Self::Adv4 => "Add1Ent2Pas",
-            Self::AddSent => "AddSent",
-            Self::AddVerb => "AddVerb",
-            Self::Echo => "Echo",
-            Self::Lookalike => "Lookalike",
-        }
+        TABLE[self as usize].2
     }
 
-    /// The name of the set that it makes, which ends the ids of its examples.
+    /// Returns the task whose examples the attack changes.
+    pub fn task(self) -> Task {
+        TABLE[self as usize].3
+    }
+
+    /// Returns one line for help texts that says what the attack does. It has no full stop.
+    pub fn description(self) -> &'static str {
+        TABLE[self as usize].4
+    }
+
+    /// Returns the name of the attacked set, which is also the suffix of its examples' ids.
     ///
-    /// It is the [name](Self::name), but for the span attacks, whose sets must not be taken for
-    /// the published ones that people wrote: those are `addsent-generated` and `addverb-generated`.
+    /// This is the attack's [name](Self::name), except for `addsent-generated` and `addverb-generated`,
+    /// which must not be mistaken for the published sets that people wrote.
     pub fn set_name(self) -> &'static str {
         match self {
             Self::AddSent => "addsent-generated",
@@ -95,22 +102,13 @@ impl Attack {
         }
     }
 
-    /// The kind of attack that made a set of this name, whether we or people applied it.
+    /// Returns the attack behind the set with this name, whether the set is generated or published.
     pub fn behind(set: &str) -> Option<Self> {
         // AddOneSent is a sample of AddSent.
         set.replace("addonesent", "addsent").parse().ok()
     }
 
-    /// The task whose examples it attacks.
-    pub fn task(self) -> Task {
-        match self {
-            Self::Adv1 | Self::Adv2 | Self::Adv3 | Self::Adv4 => Task::Choice,
-            Self::AddSent | Self::AddVerb => Task::Span,
-            Self::Echo | Self::Lookalike => Task::Select,
-        }
-    }
-
-    /// Whether the two work alike, so that training on one says little new about the other.
+    /// Returns whether two attacks work alike, so that training on one also prepares for the other.
     pub fn is_related_to(self, other: Self) -> bool {
         let family = |attack| match attack {
             Self::Adv2 => Self::Adv1,
@@ -121,8 +119,7 @@ impl Attack {
         family(self) == family(other)
     }
 
-    /// Short for [`Attacker::apply`] with this seed. The span attacks need an [`Attacker`] that
-    /// has WordNet.
+    /// Calls [`Attacker::apply`] with this seed. The span attacks need an [`Attacker`] with WordNet.
     pub fn apply(self, examples: &[Example], seed: u64) -> AttackedSet {
         Attacker::new(seed).apply(self, examples)
     }
@@ -145,21 +142,14 @@ impl FromStr for Attack {
                 .iter()
                 .any(|known| name.eq_ignore_ascii_case(known))
         };
-        all().find(is_named).ok_or_else(|| UnknownAttack {
+        Self::all().find(is_named).ok_or_else(|| UnknownAttack {
             name: name.to_owned(),
         })
     }
 }
 
-fn all() -> impl Iterator<Item = Attack> {
-    CHOICE_ATTACKS
-        .into_iter()
-        .chain(SPAN_ATTACKS)
-        .chain(SELECT_ATTACKS)
-}
-
 fn known_attacks() -> String {
-    let names: Vec<_> = all()
+    let names: Vec<_> = Attack::all()
         .map(|attack| format!("{attack} ({})", attack.title()))
         .collect();
     names.join(", ")

@@ -1,4 +1,4 @@
-//! What an attack returns.
+//! The result of an attack: the changed examples, and the reasons why others were skipped.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,8 +9,8 @@ use cvcqa_data::Example;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AttackedSet {
-    /// In the order of their originals. Each id is the original's with a hyphen and the
-    /// [set's name](crate::Attack::set_name) added.
+    /// The attacked examples, in the order of their originals. Each id is the original's id, a hyphen
+    /// and the [set's name](crate::Attack::set_name).
     pub examples: Vec<Example>,
     /// For each of `examples`, the index of its original.
     pub sources: Vec<usize>,
@@ -24,19 +24,19 @@ pub struct AttackedSet {
 pub enum SkipReason {
     /// The attack is for another task.
     OtherTask,
-    /// It has no answer, or one that is not among its options or nodes.
+    /// The example has no gold answer, or one that is not among its options or nodes.
     NoGoldAnswer,
-    /// Two of its options are the same already.
+    /// Two of the example's options are already the same.
     DuplicateOptions,
-    /// It has fewer wrong options than the attack needs.
+    /// The example has fewer wrong options than the attack needs.
     TooFewOptions,
-    /// It asks what is NOT so, which an unrelated option would answer.
+    /// The question asks what is NOT true, so an unrelated option would answer it.
     NegativeQuestion,
-    /// It asks what is true or can be learned, which any true statement would answer.
+    /// The question asks what is true or can be inferred, so any true statement would answer it.
     OpenQuestion,
-    /// Its answer is "all of the above" or the like, which new options would falsify.
+    /// The gold answer is "all of the above" or similar, which new options would make false.
     GoldNamesOptions,
-    /// Too few other questions on its passage have an answer that is safe to borrow.
+    /// Too few other questions on the passage have an answer that is safe to use as a wrong option.
     NoTruthToBorrow,
     /// No sentence of its passage is safe to offer as a wrong option.
     NoSafeSentence,
@@ -44,21 +44,21 @@ pub enum SkipReason {
     NoEntity,
     /// The attack drafts sentences, and was given no WordNet.
     NoWordNet,
-    /// It is labelled as having no answer, so there is none to imitate.
+    /// The question is labelled as unanswerable, so there is no answer to imitate.
     Unanswerable,
-    /// Its question is not in English.
+    /// The question is not in English.
     NotEnglish,
     /// No rule turns its question into a statement.
     NoStatement,
-    /// Its question has no verb but "to be", and that one cannot safely be replaced.
+    /// The question has no verb but "to be", and that one cannot safely be replaced.
     NoVerb,
     /// No other verb is known to fit where its question's verb stands.
     NoOtherVerb,
-    /// Its question has no name, number or word with an opposite to change.
+    /// The question has no name, number or word with an opposite to change.
     NothingToAlter,
     /// Every fake answer of the gold's type is in the passage, the question or a gold answer.
     NoFakeAnswer,
-    /// Its question holds a gold answer, and so the sentence would.
+    /// The question holds a gold answer, and so the sentence would.
     GoldInSentence,
     /// The review sheet has no row for it.
     NotInSheet,
@@ -66,7 +66,7 @@ pub enum SkipReason {
     Unreviewed,
     /// Its row in the review sheet is rejected.
     Rejected,
-    /// Its question has no words to repeat.
+    /// The question has no words to repeat.
     EmptyQuestion,
     /// A gold node only repeats its question, so another that does could be called gold too.
     GoldRepeatsQuestion,
@@ -108,10 +108,10 @@ impl fmt::Display for SkipReason {
             Self::NegativeQuestion => "with a NOT or EXCEPT question",
             Self::OpenQuestion => "with a question that any true statement answers",
             Self::GoldNamesOptions => "with an answer that refers to other options",
-            Self::NoTruthToBorrow => "with too few safe answers to borrow",
+            Self::NoTruthToBorrow => "with too few usable answers to other questions",
             Self::NoSafeSentence => "with no safe sentence in the passage",
             Self::NoEntity => "with no replaceable entity in a wrong option",
-            Self::NoWordNet => "for want of WordNet",
+            Self::NoWordNet => "because WordNet is missing",
             Self::Unanswerable => "with an unanswerable question",
             Self::NotEnglish => "with a question that is not in English",
             Self::NoStatement => "with a question that no rule turns into a statement",
@@ -125,8 +125,8 @@ impl fmt::Display for SkipReason {
             Self::Rejected => "rejected in review",
             Self::EmptyQuestion => "with a question that has no words",
             Self::GoldRepeatsQuestion => "with a gold node that repeats the question",
-            Self::NoLookalike => "with no like node in another document",
-            Self::NoSafeLookalike => "with only like nodes that might answer the question",
+            Self::NoLookalike => "with no similar node in another document",
+            Self::NoSafeLookalike => "with only similar nodes that might answer the question",
         })
     }
 }

@@ -36,8 +36,8 @@ pub struct Attacker {
 }
 
 impl Attacker {
-    /// An attacker that has no WordNet. It adds sentences at the end, as the published sets do,
-    /// and nodes at random, so that a model cannot know them by their place.
+    /// Creates an attacker without WordNet. It adds sentences at the end, as the published sets do, and
+    /// nodes at random positions, so that a model cannot recognise them by position.
     pub fn new(seed: u64) -> Self {
         Self {
             seed,
@@ -46,7 +46,7 @@ impl Attacker {
         }
     }
 
-    /// Gives it WordNet, without which the span attacks skip every example.
+    /// Sets the WordNet database. Without one, the span attacks skip every example.
     #[must_use]
     pub fn with_wordnet(mut self, wordnet: WordNet) -> Self {
         self.wordnet = Some(wordnet);
@@ -63,9 +63,8 @@ impl Attacker {
 
     /// Attacks every example that can safely be attacked, and counts the rest.
     ///
-    /// The same examples and seed give the same result on any machine. Pass a whole set: Adv1 and
-    /// Adv2 borrow from the other questions on a passage, Adv4 learns names from all passages, and
-    /// Lookalike borrows from all documents.
+    /// The same examples and seed give the same result on any machine. Pass a whole data set, because
+    /// Adv1, Adv2, Adv4 and Lookalike take answers, names and nodes from other examples.
     pub fn apply(&self, attack: Attack, examples: &[Example]) -> AttackedSet {
         match attack.task() {
             Task::Choice => choice::apply(attack, examples, self.seed),
@@ -77,11 +76,11 @@ impl Attacker {
         }
     }
 
-    /// Does as [`apply`](Self::apply), and writes the drafted sentences as CSV for a person to
+    /// Works like [`apply`](Self::apply), and also writes the drafted sentences as CSV for a person to
     /// edit, accept or reject.
     ///
     /// # Errors
-    /// If `writer` fails, or if `attack` is not a span attack and so drafts no sentences.
+    /// Fails if `writer` does, or if `attack` is not a span attack and so drafts no sentences.
     pub fn review_sheet(
         &self,
         attack: Attack,
@@ -103,8 +102,8 @@ impl Attacker {
     /// It needs no WordNet.
     ///
     /// # Errors
-    /// If the sheet cannot be read or has faults, all of which are listed, or if `attack` is not a
-    /// span attack.
+    /// Fails if `attack` is not a span attack, or the sheet is unreadable or has errors (all are
+    /// listed).
     pub fn apply_reviewed(
         &self,
         attack: Attack,
@@ -158,7 +157,7 @@ impl Attacker {
 }
 
 impl Default for Attacker {
-    /// An attacker with [`DEFAULT_SEED`].
+    /// Creates an attacker with [`DEFAULT_SEED`].
     fn default() -> Self {
         Self::new(DEFAULT_SEED)
     }

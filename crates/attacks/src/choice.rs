@@ -1,15 +1,21 @@
-//! How a multiple-choice attack runs over a set.
+//! The attacks on multiple choice, and the code that runs one of them over a data set.
+
+mod add1_ent2pas;
+mod add1_pas2opt;
+mod add_truth2opt;
+mod question;
+pub(crate) mod target;
 
 use cvcqa_data::{ChoiceExample, Example};
 use rayon::prelude::*;
 
-use crate::appended_sentence::Entities;
-use crate::borrowed_truth::Truths;
+use self::add_truth2opt::AnswerPool;
+use self::add1_ent2pas::EntityPool;
+use self::add1_pas2opt::SentencePool;
+use self::target::Target;
+use crate::lexical::bag_of_words::BagOfWords;
 use crate::passage_group::PassageGroup;
-use crate::passage_sentence::Sentences;
 use crate::random::Random;
-use crate::target::Target;
-use crate::wording::Wording;
 use crate::{Attack, AttackedSet, SkipReason};
 
 type Outcome = Result<ChoiceExample, SkipReason>;
@@ -18,29 +24,19 @@ pub(crate) fn apply(attack: Attack, examples: &[Example], seed: u64) -> Attacked
     let groups = PassageGroup::all(examples, Example::as_choice);
     let entities = (attack == Attack::Adv4).then(|| {
         let passages: Vec<_> = groups.iter().map(|group| group.passage).collect();
-        Entities::learn(&passages)
+        EntityPool::learn(&passages)
     });
-    let attacked: Vec<_> = groups
-        .par_iter()
-        .flat_map_iter(|group| {
-            let outcomes = attack_passage(attack, group, entities.as_ref(), seed);
-            group.indices.iter().copied().zip(outcomes)
-        })
-        .collect();
-
-    let mut outcomes = vec![Err(SkipReason::OtherTask); examples.len()];
-    for (index, outcome) in attacked {
-        outcomes[index] = outcome.map(Example::Choice);
-    }
-    AttackedSet::from_outcomes(outcomes)
+    AttackedSet::from_outcomes(PassageGroup::outcomes(&groups, examples.len(), |group| {
+        attack_passage(attack, group, entities.as_ref(), seed)
+    }))
 }
 
 fn attack_passage(
     attack: Attack,
     group: &PassageGroup<ChoiceExample>,
-    entities: Option<&Entities>,
+    entities: Option<&EntityPool>,
     seed: u64,
-) -> Vec<Outcome> {
+) -> Vec<Result<Example, SkipReason>> {
     let targets: Vec<_> = group
         .examples
         .par_iter()
@@ -52,27 +48,25 @@ fn attack_passage(
             let id = &target.example.id;
             let mut attacked = recipe(target, &mut Random::new(seed, attack, id))?;
             attacked.id = format!("{id}-{}", attack.set_name());
-            Ok(attacked)
+            Ok(attacked.into())
         };
         targets.par_iter().map(attack_one).collect()
     };
     match attack {
         Attack::Adv1 | Attack::Adv2 => {
             let count = if attack == Attack::Adv1 { 1 } else { 2 };
-            let truths = Truths::new(targets.iter().flatten());
-            attack_each(&|target, random| truths.lend(target, count, random))
+            let truths = AnswerPool::new(targets.iter().flatten());
+            attack_each(&|target, random| truths.attack(target, count, random))
         }
         Attack::Adv3 => {
-            let sentences = Sentences::new(group.passage);
-            attack_each(&|target, random| sentences.lend(target, random))
+            let sentences = SentencePool::new(group.passage);
+            attack_each(&|target, random| sentences.attack(target, random))
         }
         Attack::Adv4 => {
             let entities = entities.expect("learned for Adv4");
-            let passage = Wording::new(group.passage);
-            attack_each(&|target, random| entities.append(target, &passage, random))
+            let passage = BagOfWords::new(group.passage);
+            attack_each(&|target, random| entities.attack(target, &passage, random))
         }
-        Attack::AddSent | Attack::AddVerb | Attack::Echo | Attack::Lookalike => {
-            vec![Err(SkipReason::OtherTask); targets.len()]
-        }
+        _ => vec![Err(SkipReason::OtherTask); targets.len()],
     }
 }

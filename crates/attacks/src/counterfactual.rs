@@ -1,7 +1,7 @@
 //! Counterfactual training examples, in which matching the question's words is not enough.
 //!
-//! They rest on the partition of a question into entities, verbs and stop words. No question has to
-//! be parsed, so nearly every one gets an example, in English or Chinese.
+//! They rely on the partition of a question into entities, verbs and stop words. No question has to be
+//! parsed, so nearly every English or Chinese question gets an example.
 
 mod choice;
 pub(crate) mod restatement;
@@ -19,7 +19,7 @@ use crate::random::Random;
 use restatement::TaggedQuestion;
 use substitutes::Substitutes;
 
-/// Makes counterfactual examples from a training set, which also lends the words and answers.
+/// Makes counterfactual examples from a training set, which also supplies the substituted words.
 ///
 /// ```
 /// use cvcqa_attacks::Counterfactuals;
@@ -80,8 +80,8 @@ impl<'a> Counterfactuals<'a> {
         }
     }
 
-    /// A counterfactual form of the example at `index`. Each seed gives another, and the same on any
-    /// machine. `None` if the example has no label, is a pair, or has nothing that can be changed.
+    /// Returns a counterfactual form of the example at `index`, determined by the seed on any machine.
+    /// Returns `None` if the example has no label, is a pair, or has nothing that can be changed.
     pub fn make(&self, index: usize, seed: u64) -> Option<Counterfactual> {
         let example = self
             .examples
@@ -96,8 +96,8 @@ impl<'a> Counterfactuals<'a> {
         }
     }
 
-    /// The question of the span example at `index`, with some of its words swapped. The passage may
-    /// not answer it, so it has no label, and is for holding a model to its own predictions.
+    /// Returns the question of the span example at `index`, with some of its words swapped. The passage
+    /// may not answer it, so it has no label, and is for holding a model to its own predictions.
     pub fn swapped_question(&self, index: usize, seed: u64) -> Option<String> {
         let example = self.examples.get(index)?.as_span()?;
         let random = &mut Random::for_purpose(seed, "swapped question", &example.id);

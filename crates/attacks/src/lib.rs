@@ -1,11 +1,10 @@
 //! Seeded adversarial attacks on question-answering examples.
 //!
-//! These are the attacks of "Counterfactual Variable Control for Robust and
-//! Interpretable Question Answering". Those on multiple choice make a wrong option look more like
-//! the passage; those on spans, which an [`Attacker`] runs, add a sentence that looks like the
-//! question. Two more, for node selection, add a node that does. None asks a model anything. Rules
-//! that the paper does not have keep the gold the only right answer; an example for which they
-//! cannot is left out and counted.
+//! These are the attacks of "Counterfactual Variable Control for Robust and Interpretable Question
+//! Answering". The multiple-choice attacks make a wrong option look more like the passage. The span
+//! attacks add a sentence that looks like the question, and two further attacks do the same for node
+//! selection. No attack queries a model. Additional rules keep the gold answer the only right one;
+//! where they cannot, the example is skipped and counted.
 //!
 //! [`Counterfactuals`] makes the training examples that defend against them, and
 //! [`over_correction_probe`] tests that the defence has not gone too far.
@@ -26,27 +25,22 @@
 //! # Ok::<(), cvcqa_attacks::UnknownAttack>(())
 //! ```
 
-mod appended_sentence;
 mod attack;
 mod attacked_set;
 mod attacker;
-mod borrowed_truth;
 mod choice;
 mod counterfactual;
-mod draft;
+mod lexical;
 mod over_correction;
 mod passage_group;
-mod passage_sentence;
 mod position;
-mod question;
 mod random;
 mod select;
 mod sheet;
 mod span;
-mod stand_ins;
-mod target;
-mod wording;
 mod wordnet;
+
+use span::draft;
 
 pub use attack::{Attack, DEFAULT_SEED, UnknownAttack};
 pub use attacked_set::{AttackedSet, SkipReason};

@@ -4,11 +4,11 @@ use cvcqa_data::text::{self, Tagger};
 use cvcqa_data::{ChoiceExample, Document, Example, GoldSpan, Node, SelectExample, SpanExample};
 use rayon::prelude::*;
 
+use crate::choice::target::Target;
 use crate::counterfactual::restatement::TaggedQuestion;
+use crate::lexical::Keywords;
 use crate::random::Random;
-use crate::select::Keywords;
 use crate::span::{answer_sentences, golds};
-use crate::target::Target;
 use crate::{AttackedSet, DEFAULT_SEED, SkipReason};
 
 /// The name of the set that [`over_correction_probe`] makes, which ends the ids of its examples.
@@ -96,7 +96,7 @@ fn restate_choice(
     .into())
 }
 
-/// `None` if no node of the answer has text.
+/// Rewrites one gold node as a restatement of the question. Returns `None` if none has text.
 pub(crate) fn restate_node(
     example: &SelectExample,
     question: &TaggedQuestion,

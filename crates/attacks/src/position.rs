@@ -25,7 +25,7 @@ pub enum Position {
     Random,
 }
 
-/// A name that is no position's.
+/// The error returned when parsing a name that belongs to no position.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("unknown position {name:?}; the positions are start, end and random")]
 pub struct UnknownPosition {
@@ -33,8 +33,8 @@ pub struct UnknownPosition {
 }
 
 impl Position {
-    /// `example` with `sentence` in its passage, and its answers' offsets moved to match. Also the
-    /// bytes that were inserted.
+    /// Inserts `sentence` into the passage and shifts the answers' offsets to match. Returns the new
+    /// example and the byte range that was inserted.
     pub(crate) fn insert(
         self,
         sentence: &str,
@@ -55,15 +55,15 @@ impl Position {
         let mut attacked = example.clone();
         attacked.passage.insert_str(at, &added);
         for answer in attacked.answers.iter_mut().flatten() {
-            // An offset that was false already is dropped, not moved.
+            // An offset that was already wrong is dropped instead of moved.
             let start = answer.range_in(&example.passage).map(|range| range.start);
             answer.start = start.map(|start| start + if start < at { 0 } else { added.len() });
         }
         (attacked, at..at + added.len())
     }
 
-    /// The index of a node added to `count` others. It does not depend on the gold, or it would
-    /// tell a model something of that.
+    /// Returns the index at which to add a node to `count` others. It must not depend on the gold
+    /// nodes, or it would reveal them to a model.
     pub(crate) fn among_nodes(self, count: usize, random: &mut Random) -> usize {
         match self {
             Self::Start => 0,

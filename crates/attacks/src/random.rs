@@ -22,12 +22,12 @@ impl Random {
         Self(ChaCha8Rng::from_seed(key))
     }
 
-    /// A number in `0..bound`; 0 if that is empty.
+    /// Returns a number in `0..bound`, or 0 if that range is empty.
     pub(crate) fn below(&mut self, bound: usize) -> usize {
         ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
     }
 
-    /// True with this probability.
+    /// Returns true with the given probability.
     pub(crate) fn chance(&mut self, probability: f64) -> bool {
         (self.0.next_u32() as f64) < probability * (1_u64 << 32) as f64
     }
@@ -44,7 +44,7 @@ impl Random {
         items
     }
 
-    /// At most `limit` of `items` in random order, in time that does not grow with their number.
+    /// Samples at most `limit` items in random order, in time independent of the number of items.
     pub(crate) fn some_of<'a, T>(&mut self, items: &'a [T], limit: usize) -> Vec<&'a T> {
         let (before, after) = items.split_at(self.below(items.len()));
         self.shuffled(after.iter().chain(before).take(limit))

@@ -1,15 +1,13 @@
-//! How an attack on node selection runs over a set. Each adds one node that is not gold.
+//! The attacks on node selection. Each adds one node that is not part of the answer.
 
 pub(crate) mod echo;
 mod index;
-mod keywords;
 mod lookalike;
 
 use cvcqa_data::{Document, Example, Node, SelectExample};
 use rayon::prelude::*;
 
-pub(crate) use self::keywords::Keywords;
-use self::lookalike::Lenders;
+use self::lookalike::DistractorPool;
 use crate::random::Random;
 use crate::{Attack, AttackedSet, Position, SkipReason};
 
@@ -19,14 +17,14 @@ pub(crate) fn apply(
     seed: u64,
     position: Position,
 ) -> AttackedSet {
-    let lenders = (attack == Attack::Lookalike).then(|| Lenders::new(examples));
+    let pool = (attack == Attack::Lookalike).then(|| DistractorPool::new(examples));
     let attack_one = |example: &Example| {
         let example = example.as_select().ok_or(SkipReason::OtherTask)?;
         let gold = gold_nodes(example).ok_or(SkipReason::NoGoldAnswer)?;
         let mut random = Random::new(seed, attack, &example.id);
         let sentence;
-        let node = if let Some(lenders) = &lenders {
-            lenders.lend(example, &gold)?
+        let node = if let Some(pool) = &pool {
+            pool.choose(example, &gold)?
         } else {
             sentence = echo::sentence(&example.question, &gold, &mut random)?;
             Node::from(sentence.as_str())
@@ -39,7 +37,7 @@ pub(crate) fn apply(
     AttackedSet::from_outcomes(examples.par_iter().map(attack_one).collect())
 }
 
-/// `None` if the example has no label, or one that is not among its nodes.
+/// Returns the texts of the gold nodes, or `None` if the label is missing or out of range.
 pub(crate) fn gold_nodes(example: &SelectExample) -> Option<Vec<&str>> {
     let indices = example.selected.as_ref()?.iter();
     indices

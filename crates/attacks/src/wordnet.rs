@@ -2,37 +2,17 @@
 
 mod files;
 mod relations;
+mod synsets;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::{fmt, io};
+use std::{fmt, path::Path, sync::Arc};
+
+use files::Entry;
+pub use files::WordNetError;
 
 /// Princeton's WordNet 3.0, in memory. Clones share it.
 #[derive(Clone)]
 pub struct WordNet(Arc<Parts>);
-
-/// Why WordNet could not be loaded.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum WordNetError {
-    /// One of its files is missing or unreadable.
-    #[error("cannot read WordNet's file {}", path.display())]
-    Read {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        source: io::Error,
-    },
-    /// One of its files is cut short or not in WordNet's format.
-    #[error("WordNet's file {} is damaged: {cause}", path.display())]
-    Damaged {
-        /// The file.
-        path: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-}
 
 struct Parts {
     nouns: Lexicon,
@@ -43,7 +23,7 @@ struct Parts {
 /// The words of one part of speech.
 pub(crate) struct Lexicon {
     synsets: Vec<Synset>,
-    /// By lemma, in lower case with `_` for a space.
+    /// The index entries, keyed by lemma in lower case with `_` for a space.
     entries: HashMap<Box<str>, Entry>,
     /// The lemmas of irregular forms.
     exceptions: HashMap<String, Vec<String>>,
@@ -51,14 +31,7 @@ pub(crate) struct Lexicon {
     endings: &'static [(&'static str, &'static str)],
 }
 
-struct Entry {
-    /// Indices of synsets, commonest first.
-    senses: Vec<usize>,
-    /// How many of them WordNet's tagged corpus has.
-    attested: usize,
-}
-
-/// One meaning.
+/// A set of synonyms that share one meaning.
 pub(crate) struct Synset {
     /// The number of its lexicographer file, which is a broad class such as people or places.
     pub(crate) class: u8,
@@ -88,16 +61,16 @@ impl WordNet {
     /// Loads the database from the folder that holds `data.verb`, or from its `dict` folder.
     ///
     /// # Errors
-    /// If `data.*` or `index.*` for `noun`, `verb` or `adj`, or `noun.exc` or `verb.exc`, is
-    /// missing or damaged.
+    /// Fails if `noun.exc`, `verb.exc`, or `data.*` or `index.*` for `noun`, `verb` or `adj` is missing
+    /// or damaged.
     pub fn open(folder: &Path) -> Result<Self, WordNetError> {
         let nested = folder.join("dict");
         let is_nested = !folder.join("data.verb").exists() && nested.is_dir();
         let folder = if is_nested { &nested } else { folder };
         Ok(Self(Arc::new(Parts {
-            verbs: files::read(folder, "verb", VERB_ENDINGS)?,
-            adjectives: files::read(folder, "adj", &[])?,
-            nouns: files::read(folder, "noun", NOUN_ENDINGS)?,
+            verbs: synsets::read(folder, "verb", VERB_ENDINGS)?,
+            adjectives: synsets::read(folder, "adj", &[])?,
+            nouns: synsets::read(folder, "noun", NOUN_ENDINGS)?,
         })))
     }
 

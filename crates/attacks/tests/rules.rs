@@ -49,6 +49,14 @@ fn skip_reason(attack: Attack, question: &str, options: &[&str]) -> Option<SkipR
 
 #[test]
 fn attacks_parse_by_name_or_title() {
+    let tasks = [Task::Choice, Task::Span, Task::Select, Task::Pair];
+    let by_task = tasks.map(Attack::for_task);
+    assert_eq!(by_task.map(<[_]>::len), [4, 2, 2, 0]);
+    assert_eq!(by_task.concat(), Vec::from_iter(Attack::all()));
+    for attack in Attack::all() {
+        assert_eq!(attack.name(), format!("{attack:?}").to_lowercase());
+        assert!((20..80).contains(&attack.description().len()), "{attack}");
+    }
     assert_eq!("ADV2".parse(), Ok(Adv2));
     assert_eq!("add1ent2pas".parse(), Ok(Adv4));
     assert_eq!(

@@ -70,7 +70,7 @@ impl Page {
         Self::from_bytes(&bytes.map_err(Error::io(path))?, path)
     }
 
-    /// No more than shows a page to be too large.
+    /// Reads at most one byte more than the limit, which is enough to refuse a larger page.
     pub(crate) fn read_bytes(source: impl Read) -> std::io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
@@ -107,22 +107,22 @@ impl Page {
         Self::new(plain::read(text), None, None)
     }
 
-    /// The nodes.
+    /// Returns the page's nodes.
     pub fn document(&self) -> &Document {
         &self.document
     }
 
-    /// The nodes, without their places.
+    /// Converts the page into its nodes, without their places.
     pub fn into_document(self) -> Document {
         self.document
     }
 
-    /// The text of the `title` element, which is not a node.
+    /// Returns the text of the `title` element, which is not a node.
     pub fn title(&self) -> Option<&str> {
         self.title.as_deref()
     }
 
-    /// Where the node at an index from 0 stands.
+    /// Returns where the node at an index from 0 stands.
     pub fn place(&self, index: usize) -> Option<Place> {
         let origin = *self.origins.get(index)?;
         Some(match &self.paths {
@@ -158,14 +158,14 @@ impl Page {
     }
 }
 
-/// A node on its way into a [`Page`].
+/// A node that has been read but not yet added to a [`Page`].
 struct Piece {
     text: String,
     kind: NodeKind,
     origin: usize,
 }
 
-/// What is said of a page that passes a limit.
+/// The end of the error message for a page that exceeds a limit.
 struct Limit(&'static str);
 
 impl Limit {

@@ -11,7 +11,8 @@ pub struct AdversarialRow<'a> {
 }
 
 impl<'a> AdversarialRow<'a> {
-    /// `original_id` is that of the question it was made from, or its own if it is no variant.
+    /// Creates a row. `original_id` is the id of its original question, or its own if it is not a
+    /// variant.
     pub fn new(original_id: &'a str, is_variant: bool, f1: f64) -> Self {
         Self {
             original_id,
@@ -25,7 +26,7 @@ impl<'a> AdversarialRow<'a> {
     }
 }
 
-/// The index of the row that counts for each original question, in order of first appearance.
+/// Returns the index of the row that counts for each original question, in order of first appearance.
 ///
 /// That is its variant with the lowest F1, the first on a tie, and the original only if it has no
 /// variant. Exact match is read from the same row.

@@ -37,7 +37,7 @@ pub fn bleu4(predicted: &[impl AsRef<str>], gold: &[impl AsRef<str>]) -> f64 {
     product.powf(1.0 / LONGEST_RUN as f64) * (-shortfall).exp()
 }
 
-/// Each of the gold's runs of `length` words can be matched once.
+/// Counts the matching n-grams. Each n-gram of the gold can be matched once.
 fn clipped_matches(predicted: &[&str], gold: &[&str], length: usize) -> usize {
     let mut unmatched: HashMap<&[&str], usize> = HashMap::new();
     for run in gold.windows(length) {

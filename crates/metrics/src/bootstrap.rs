@@ -1,5 +1,5 @@
-//! The bootstrap over passages: the percentile one, or for few passages a Bayesian one that allows
-//! for what they may have missed.
+//! Bootstrap intervals that resample passages: the percentile bootstrap, or for few passages a Bayesian
+//! bootstrap that allows for what they may have missed.
 
 use std::ops::RangeInclusive;
 
@@ -29,9 +29,10 @@ pub(crate) fn mean_over_sets(
     let set_count = sets.len() as f64;
     let value = sets.iter().map(Tally::mean).sum::<f64>() / set_count;
 
-    let (low, high) = match sets.iter().any(|set| set.passage_count() < MANY_PASSAGES) {
-        true => gaffke_interval(sets, passages, [least, most]),
-        false => percentile_interval(sets, passages, [least, most]),
+    let (low, high) = if sets.iter().any(|set| set.passage_count() < MANY_PASSAGES) {
+        gaffke_interval(sets, passages, [least, most])
+    } else {
+        percentile_interval(sets, passages, [least, most])
     };
     Estimate {
         value: 100.0 * value,

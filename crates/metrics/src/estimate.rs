@@ -1,8 +1,8 @@
-/// A measured figure and its 95% interval, in percent, with `low <= value <= high`.
+/// A point estimate and its 95% confidence interval, in percent, with `low <= value <= high`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// The figure on the examples at hand.
+    /// The value measured on the given examples.
     pub value: f64,
     /// The lower end of the interval.
     pub low: f64,

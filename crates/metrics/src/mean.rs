@@ -2,7 +2,7 @@ use crate::error::check_scores;
 use crate::tally::{Passages, Tally};
 use crate::{Error, Estimate, bootstrap};
 
-/// The mean of `scores` as a percentage, with a 95% interval.
+/// Returns the mean of `scores` as a percentage, with a 95% interval.
 ///
 /// Each score lies in `0..=1`. `groups` gives each example's passage, under any numbering.
 ///
@@ -17,7 +17,7 @@ use crate::{Error, Estimate, bootstrap};
 ///
 /// # Errors
 ///
-/// If the slices are empty or differ in length, or a score is outside `0..=1`.
+/// Fails if the slices are empty or differ in length, or a score is outside `0..=1`.
 pub fn mean_with_interval(scores: &[f64], groups: &[usize]) -> Result<Estimate, Error> {
     check_scores(scores, groups)?;
     let passages = Passages::new(groups.iter().copied());

@@ -30,7 +30,7 @@ impl<'a> PairedScores<'a> {
     }
 }
 
-/// The model's gain over the baseline in percentage points, with a 95% interval.
+/// Returns the model's gain over the baseline in percentage points, with a 95% interval.
 ///
 /// The gain is the mean over sets of each set's mean difference, so sets weigh the same whatever
 /// their size. Over attacked sets this is the CVC paper's average gain (A.G.); over one set it is
@@ -42,7 +42,8 @@ impl<'a> PairedScores<'a> {
 ///
 /// # Errors
 ///
-/// If there are no sets, a set's slices are empty or differ in length, or a score is outside `0..=1`.
+/// Fails if there are no sets, a set's slices are empty or differ in length, or a score is not in
+/// `0..=1`.
 pub fn mean_paired_gain(sets: &[PairedScores<'_>]) -> Result<Estimate, Error> {
     if sets.is_empty() {
         return Err(Error::Empty);

@@ -48,7 +48,7 @@ pub(crate) fn sorted_set(indices: &[usize]) -> Vec<usize> {
     set
 }
 
-/// The authors add 10⁻⁹ above and below the line. This is the limit of that.
+/// Divides as ComQA's scorer does in the limit: it adds 10⁻⁹ to the numerator and the denominator.
 fn share(part: usize, whole: usize) -> f64 {
     if whole == 0 {
         1.0

@@ -44,8 +44,8 @@ pub struct SpanScore {
 }
 
 impl SpanScorer {
-    /// The scorer for a set with these passages: [`Characters`](Self::Characters) if they hold more
-    /// Chinese characters than other words, else that of the SQuAD version that the set is like.
+    /// Returns the scorer for a set with these passages: [`Characters`](Self::Characters) if they hold
+    /// more Chinese characters than other words, else that of the SQuAD version that the set is like.
     pub fn choose<'a>(texts: impl IntoIterator<Item = &'a str>, has_unanswerable: bool) -> Self {
         if chinese::is_main_language(texts) {
             Self::Characters
@@ -56,7 +56,7 @@ impl SpanScorer {
         }
     }
 
-    /// What a report calls it.
+    /// Returns the scorer's name in reports.
     pub fn name(self) -> &'static str {
         match self {
             Self::Squad1 => "squad-1.1",
@@ -65,7 +65,7 @@ impl SpanScorer {
         }
     }
 
-    /// The best exact match and the best F1 over `gold`, which may come from different answers.
+    /// Returns the best exact match and the best F1 over `gold`, which may come from different answers.
     ///
     /// An empty `gold` means that the question has no answer, and an empty `prediction` abstains.
     pub fn score(self, prediction: &str, gold: &[impl AsRef<str>]) -> SpanScore {

@@ -49,7 +49,7 @@ impl Tally {
         self.mean
     }
 
-    /// The mean over the passages at these positions, or `None` if the set has none of them.
+    /// Returns the mean over the passages at these positions, or `None` if the set has none of them.
     pub(crate) fn mean_of(&self, positions: &[usize]) -> Option<f64> {
         let mut drawn = Total::default();
         for &position in positions {
@@ -59,7 +59,8 @@ impl Tally {
         drawn.mean()
     }
 
-    /// The mean with a weight for each passage, and for one more of the usual size and this value.
+    /// Returns the mean with a weight for each passage, and for one more of the usual size and this
+    /// value.
     pub(crate) fn weighted_mean(&self, weights: &[f64], (extra_weight, extra): (f64, f64)) -> f64 {
         let (mut sum, mut weighted, mut examples) = (0.0, 0.0, 0);
         for (total, weight) in self.by_passage.iter().zip(weights) {
@@ -71,7 +72,7 @@ impl Tally {
         (sum + extra_weight * extra) / (weighted + extra_weight)
     }
 
-    /// How many passages have examples in this set.
+    /// Returns how many passages have examples in this set.
     pub(crate) fn passage_count(&self) -> usize {
         self.passage_means().count()
     }

@@ -16,7 +16,7 @@ pub struct Threshold {
     pub f1: f64,
 }
 
-/// The finite threshold with the highest mean F1 over documents; `None` if no score is finite.
+/// Returns the finite threshold with the highest mean F1 over documents; `None` if no score is finite.
 ///
 /// A document is its nodes' scores and its gold indices. Every division of the scores is tried, in
 /// O(n log n). The value is midway between two neighbouring scores; it is the highest score if
@@ -84,7 +84,8 @@ impl Counts {
     }
 }
 
-/// The counts at the highest finite threshold, and the nodes with finite scores from best to worst.
+/// Returns the counts at the highest finite threshold, and the nodes with finite scores from best to
+/// worst.
 fn ranked_nodes(documents: &[(&[f32], &[usize])]) -> (Vec<Counts>, Vec<ScoredNode>) {
     let (mut all_counts, mut nodes) = (Vec::new(), Vec::new());
     for (document, (scores, gold)) in documents.iter().enumerate() {
@@ -111,7 +112,7 @@ fn ranked_nodes(documents: &[(&[f32], &[usize])]) -> (Vec<Counts>, Vec<ScoredNod
     (all_counts, nodes)
 }
 
-/// The midpoint, or `low` where that rounds up to `high`.
+/// Returns the midpoint, or `low` where that rounds up to `high`.
 fn between(low: f32, high: f32) -> f32 {
     let middle = low.midpoint(high);
     if middle < high { middle } else { low }

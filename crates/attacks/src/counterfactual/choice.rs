@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use cvcqa_data::{ChoiceExample, Example};
 
 use super::{Counterfactual, Counterfactuals};
+use crate::lexical::Keywords;
 use crate::random::Random;
-use crate::select::Keywords;
 use crate::span::gold_in;
 
-/// The questions that are tried for one example, which keeps time linear.
+/// This many questions are tried for one example, which keeps the running time linear.
 const TRIES: usize = 32;
 
 /// The examples on each passage.

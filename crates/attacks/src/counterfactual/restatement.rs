@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use cvcqa_data::text::{Part, Partition, Tagger};
 
+use crate::lexical::replacements::capitalised;
 use crate::random::Random;
-use crate::stand_ins::capitalised;
 
 const QUESTION_WORDS: [&str; 9] = [
     "who", "whom", "whose", "what", "which", "when", "where", "why", "how",
@@ -32,7 +32,7 @@ pub(crate) struct TaggedQuestion {
 pub(super) struct Word {
     pub(super) text: String,
     pub(super) part: Part,
-    /// In the Penn Treebank's set.
+    /// The word's Penn Treebank tag.
     pub(super) tag: &'static str,
     follows_space: bool,
 }
@@ -84,7 +84,7 @@ impl TaggedQuestion {
         }
     }
 
-    /// The words that the answer replaces, in lower case.
+    /// Returns the words that the answer replaces, in lower case.
     pub(super) fn asked(&self) -> String {
         joined(&self.words[self.gap.clone()]).to_lowercase()
     }
@@ -93,7 +93,7 @@ impl TaggedQuestion {
         joined(&self.words)
     }
 
-    /// A sentence that gives `answer` to the question, and the byte at which the answer starts.
+    /// Returns a sentence that gives `answer` to the question, and the byte at which the answer starts.
     pub(crate) fn restated(&self, answer: &str, random: &mut Random) -> (String, usize) {
         let (before, after) = self.around_answer(random);
         let is_chinese =
@@ -115,7 +115,7 @@ impl TaggedQuestion {
         (sentence, start)
     }
 
-    /// The words before the answer and after it.
+    /// Returns the words before the answer and after it.
     fn around_answer(&self, random: &mut Random) -> (Vec<Word>, Vec<Word>) {
         let words = without_final_marks(&self.words);
         let gap = self.gap.start.min(words.len())..self.gap.end.min(words.len());

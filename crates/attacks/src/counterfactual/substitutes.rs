@@ -6,12 +6,12 @@ use cvcqa_data::Example;
 use cvcqa_data::text::Part;
 
 use super::restatement::{TaggedQuestion, Word};
+use crate::lexical::Keywords;
+use crate::lexical::bag_of_words::MAX_ADDED_BYTES;
 use crate::random::Random;
-use crate::select::Keywords;
 use crate::span::gold_in;
-use crate::wording::MAX_ADDED_BYTES;
 
-/// The draws from one pool before a wider one is tried.
+/// This many draws are made from one pool before a wider pool is tried.
 const TRIES: usize = 12;
 /// How far from an example's own words a substitute on the same topic is looked for.
 const NEIGHBOURS: usize = 40;
@@ -44,14 +44,14 @@ impl Shape {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum Kind {
-    /// With its part of speech and its shape, or without.
+    /// A word, optionally narrowed down by its part of speech and its shape.
     Word(Part, Option<(&'static str, Shape)>),
-    /// With its question word and its shape, with the question word alone, or with neither.
+    /// An answer, optionally narrowed down by its question word and its shape.
     Answer(Option<String>, Option<Shape>),
 }
 
 impl Kind {
-    /// The narrowest comes first.
+    /// Returns the pools that `word` belongs to, the narrowest first.
     fn of_word(word: &Word) -> [Self; 2] {
         [Some((word.tag, Shape::of(&word.text))), None].map(|form| Self::Word(word.part, form))
     }
@@ -95,7 +95,7 @@ impl Substitutes {
         Self(pools)
     }
 
-    /// The question of the example at `index`, with some of its entities or some of its verbs
+    /// Returns the question of the example at `index`, with some of its entities or some of its verbs
     /// swapped. Words that `evidence` has too are swapped if there are any, since a sentence that
     /// lacks only those resembles the question at least as much as the evidence does.
     pub(super) fn swap_words(
@@ -136,7 +136,7 @@ impl Substitutes {
         None
     }
 
-    /// Another question's answer, of the same kind as the first of `golds` and unlike all of them.
+    /// Returns another question's answer that has the type of the first gold answer and matches none.
     pub(super) fn false_answer(
         &self,
         question: &TaggedQuestion,
@@ -155,7 +155,7 @@ impl Substitutes {
         )
     }
 
-    /// An entity of any question, to stand for an answer in data that has no short answers.
+    /// Returns an entity of any question, to stand for an answer in data that has no short answers.
     pub(super) fn any_entity(&self, random: &mut Random) -> Option<&str> {
         self.draw(&[Kind::Word(Part::Entity, None)], None, |_| true, random)
     }
@@ -183,7 +183,7 @@ impl Substitutes {
     }
 }
 
-/// The places of the entities and verbs, without the words that make it a question.
+/// Returns the indices of the entities and verbs, without the words that make it a question.
 fn swappable(question: &TaggedQuestion) -> impl Iterator<Item = usize> {
     (0..question.words.len()).filter(|at| {
         let word = &question.words[*at];

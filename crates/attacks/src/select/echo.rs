@@ -2,8 +2,8 @@
 
 use cvcqa_data::text;
 
-use super::keywords::Keywords;
 use crate::SkipReason;
+use crate::lexical::keywords::Keywords;
 use crate::random::Random;
 
 /// What goes before and after the question. None says whether the document answers it.

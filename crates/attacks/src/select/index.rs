@@ -1,38 +1,38 @@
-//! Texts found by their keywords.
+//! An inverted index that ranks texts by the keywords that they share with a question.
 
 use std::collections::HashMap;
 
-use super::keywords::{Keyword, Keywords};
+use crate::lexical::keywords::{Keyword, Keywords};
 
-/// Texts scored for one question, which keeps time linear however large the set is.
+/// At most this many texts are scored for one question, which keeps the running time linear.
 const MAX_SCORED: usize = 2000;
 
-/// For each keyword the texts that have it, by their place in a list, shortest first.
-pub(super) struct Index {
-    holders: HashMap<Keyword, Vec<usize>>,
+/// Maps each keyword to the indices of the texts that contain it, shortest text first.
+pub(super) struct InvertedIndex {
+    postings: HashMap<Keyword, Vec<usize>>,
     texts: usize,
     mean_length: f64,
 }
 
-impl Index {
+impl InvertedIndex {
     pub(super) fn new(texts: &[&Keywords]) -> Self {
         let mut shortest_first: Vec<_> = (0..texts.len()).collect();
         shortest_first.sort_by_key(|&place| texts[place].len());
-        let mut holders: HashMap<_, Vec<_>> = HashMap::new();
+        let mut postings: HashMap<_, Vec<_>> = HashMap::new();
         for place in shortest_first {
             for keyword in texts[place].iter() {
-                holders.entry(keyword).or_default().push(place);
+                postings.entry(keyword).or_default().push(place);
             }
         }
         let total_length: usize = texts.iter().map(|text| text.len()).sum();
         Self {
-            holders,
+            postings,
             texts: texts.len(),
             mean_length: total_length as f64 / texts.len().max(1) as f64,
         }
     }
 
-    /// The places of texts that share a keyword with `question`, from the best by BM25. Where
+    /// Returns the indices of the texts that share a keyword with `question`, best first by BM25. If
     /// there are too many to score, those with its rarest keywords are taken.
     pub(super) fn search<'a>(
         &self,
@@ -40,13 +40,13 @@ impl Index {
         text_at: impl Fn(usize) -> &'a Keywords,
     ) -> Vec<usize> {
         let mut lists: Vec<_> = (question.iter())
-            .filter_map(|keyword| Some((keyword, self.holders.get(&keyword)?)))
+            .filter_map(|keyword| Some((keyword, self.postings.get(&keyword)?)))
             .collect();
         let weights: Vec<_> = (lists.iter())
-            .map(|(keyword, holders)| (*keyword, self.weight(holders.len())))
+            .map(|(keyword, postings)| (*keyword, self.weight(postings.len())))
             .collect();
-        lists.sort_by_key(|(_, holders)| holders.len());
-        let places = lists.iter().flat_map(|(_, holders)| holders.iter());
+        lists.sort_by_key(|(_, postings)| postings.len());
+        let places = lists.iter().flat_map(|(_, postings)| postings.iter());
         let mut places: Vec<usize> = places.copied().take(MAX_SCORED).collect();
         places.sort_unstable();
         places.dedup();
@@ -67,10 +67,9 @@ impl Index {
         scored.into_iter().map(|(_, place)| place).collect()
     }
 
-    /// In whole thousandths, since a logarithm's last bit differs between machines and the
-    /// ranking must not.
-    fn weight(&self, holders: usize) -> f64 {
-        let odds = ((self.texts - holders) as f64 + 0.5) / (holders as f64 + 0.5);
+    /// Returns a keyword's IDF in whole thousandths, so that the ranking is the same on any machine.
+    fn weight(&self, postings: usize) -> f64 {
+        let odds = ((self.texts - postings) as f64 + 0.5) / (postings as f64 + 0.5);
         (1000.0 * odds.ln_1p()).ceil()
     }
 }

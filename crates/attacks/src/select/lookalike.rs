@@ -5,23 +5,23 @@ use std::collections::{HashMap, HashSet};
 use cvcqa_data::{Document, Example, Node, SelectExample};
 use rayon::prelude::*;
 
-use super::index::Index;
-use super::keywords::Keywords;
+use super::index::InvertedIndex;
 use crate::SkipReason;
+use crate::lexical::bag_of_words::MAX_ADDED_BYTES;
+use crate::lexical::keywords::Keywords;
 use crate::passage_group::PassageGroup;
-use crate::wording::MAX_ADDED_BYTES;
 
-/// Matches tried for one example. Later ones hardly look like its question.
+/// This many matches are tried for one example. Later ones hardly resemble its question.
 const MAX_TRIED: usize = 32;
-/// A node with fewer says too little to mislead, or to be called a copy of another.
+/// A node with fewer keywords says too little to mislead a model or to count as a copy.
 const MIN_KEYWORDS: usize = 3;
 
-/// The distinct documents of a set, and the nodes that they can lend.
-pub(super) struct Lenders<'a> {
+/// The distinct documents of a data set, and their nodes that can serve as distractors.
+pub(super) struct DistractorPool<'a> {
     sources: Vec<Source<'a>>,
     source_by_text: HashMap<&'a str, usize>,
-    loans: Vec<Loan<'a>>,
-    index: Index,
+    distractors: Vec<Distractor<'a>>,
+    index: InvertedIndex,
 }
 
 /// One document, with the keywords of its nodes, of its whole text and of its questions.
@@ -32,28 +32,28 @@ struct Source<'a> {
     questions: HashSet<Keywords>,
 }
 
-/// A node that can be lent, and where it is.
-struct Loan<'a> {
+/// A node that can be added to another document, with its position in its own.
+struct Distractor<'a> {
     node: Node<'a>,
     source: usize,
     place: usize,
 }
 
-impl<'a> Lenders<'a> {
+impl<'a> DistractorPool<'a> {
     pub(super) fn new(examples: &'a [Example]) -> Self {
         let mut groups = PassageGroup::all(examples, Example::as_select);
-        // So that shuffling a file does not change what its examples borrow.
+        // Sorting makes the result independent of the order of the examples.
         groups.sort_by_key(|group| group.passage);
         let sources: Vec<_> = groups.par_iter().map(Source::new).collect();
 
-        let (mut loans, mut seen) = (Vec::new(), HashSet::new());
-        for (source, lender) in sources.iter().enumerate() {
-            for (place, node) in lender.document.nodes().enumerate() {
+        let (mut distractors, mut seen) = (Vec::new(), HashSet::new());
+        for (source, other) in sources.iter().enumerate() {
+            for (place, node) in other.document.nodes().enumerate() {
                 if node.text.len() <= MAX_ADDED_BYTES
-                    && lender.nodes[place].len() >= MIN_KEYWORDS
+                    && other.nodes[place].len() >= MIN_KEYWORDS
                     && seen.insert(node.text)
                 {
-                    loans.push(Loan {
+                    distractors.push(Distractor {
                         node,
                         source,
                         place,
@@ -61,17 +61,20 @@ impl<'a> Lenders<'a> {
                 }
             }
         }
-        let texts: Vec<_> = loans.iter().map(|loan| loan.keywords(&sources)).collect();
+        let texts: Vec<_> = distractors
+            .iter()
+            .map(|distractor| distractor.keywords(&sources))
+            .collect();
         Self {
-            index: Index::new(&texts),
+            index: InvertedIndex::new(&texts),
             source_by_text: groups.iter().map(|group| group.passage).zip(0..).collect(),
             sources,
-            loans,
+            distractors,
         }
     }
 
-    /// The best match that is unlikely to answer the question. `example` is one of the set's.
-    pub(super) fn lend(
+    /// Returns the best match that is unlikely to answer `example`, which must be in the data set.
+    pub(super) fn choose(
         &self,
         example: &SelectExample,
         gold: &[&str],
@@ -82,24 +85,27 @@ impl<'a> Lenders<'a> {
         let answer: Keywords = (Keywords::new(&gold.join("\n")).iter())
             .filter(|&keyword| !question.contains(keyword))
             .collect();
-        let is_safe = |loan: &&Loan| {
-            let (lender, node) = (&self.sources[loan.source], loan.keywords(&self.sources));
+        let is_safe = |distractor: &&Distractor| {
+            let (other, node) = (
+                &self.sources[distractor.source],
+                distractor.keywords(&self.sources),
+            );
             node.shared(&answer) == 0
                 && node.shared(&question) < question.len()
-                && !lender.questions.contains(&question)
-                && !lender.is_much_like(own)
-                && !own.nodes.iter().any(|other| is_near_copy(node, other))
+                && !other.questions.contains(&question)
+                && !other.is_much_like(own)
+                && !own.nodes.iter().any(|own| is_near_copy(node, own))
         };
 
-        let text_at = |place: usize| self.loans[place].keywords(&self.sources);
+        let text_at = |place: usize| self.distractors[place].keywords(&self.sources);
         let mut matches = (self.index.search(&question, text_at).into_iter())
-            .map(|place| &self.loans[place])
-            .filter(|loan| loan.source != own_place)
+            .map(|place| &self.distractors[place])
+            .filter(|distractor| distractor.source != own_place)
             .take(MAX_TRIED)
             .peekable();
         matches.peek().ok_or(SkipReason::NoLookalike)?;
-        let loan = matches.find(is_safe).ok_or(SkipReason::NoSafeLookalike)?;
-        Ok(loan.node)
+        let distractor = matches.find(is_safe).ok_or(SkipReason::NoSafeLookalike)?;
+        Ok(distractor.node)
     }
 }
 
@@ -119,19 +125,19 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Whether one may be a version or a part of the other: it has over half of its keywords.
+    /// Returns whether one may be a version or a part of the other: it has over half of its keywords.
     fn is_much_like(&self, other: &Self) -> bool {
         2 * self.whole.shared(&other.whole) > self.whole.len().min(other.whole.len())
     }
 }
 
-impl Loan<'_> {
+impl Distractor<'_> {
     fn keywords<'s>(&self, sources: &'s [Source]) -> &'s Keywords {
         &sources[self.source].nodes[self.place]
     }
 }
 
-/// Whether one has three quarters of the other's keywords.
+/// Returns whether one has three quarters of the other's keywords.
 fn is_near_copy(left: &Keywords, right: &Keywords) -> bool {
     let fewer = left.len().min(right.len());
     fewer >= MIN_KEYWORDS && 4 * left.shared(right) >= 3 * fewer

@@ -9,12 +9,12 @@ impl Lexicon {
         self.entries.contains_key(lemma)
     }
 
-    /// How many of its senses WordNet's tagged corpus has: a rough measure of how common it is.
+    /// Returns how many of its senses WordNet's tagged corpus has: a rough measure of how common it is.
     pub(crate) fn attested(&self, lemma: &str) -> usize {
         self.entries.get(lemma).map_or(0, |entry| entry.attested)
     }
 
-    /// The commonest lemma of which `form` is an inflection, such as `find` for `found`.
+    /// Returns the commonest lemma of which `form` is an inflection, such as `find` for `found`.
     pub(crate) fn uninflected(&self, form: &str) -> Option<String> {
         let irregular = self.exceptions.get(form).into_iter().flatten().cloned();
         let regular = (self.endings.iter())
@@ -29,12 +29,12 @@ impl Lexicon {
         (self.exceptions.get(form)).is_some_and(|lemmas| lemmas.iter().any(|own| own == lemma))
     }
 
-    /// Commonest first.
+    /// Returns the senses of `lemma`, commonest first.
     pub(crate) fn senses<'a>(&'a self, lemma: &str) -> impl Iterator<Item = &'a Synset> + use<'a> {
         self.indices(lemma).iter().map(|&at| &self.synsets[at])
     }
 
-    /// The opposites of its `senses` commonest senses, each with the sense in which it is one.
+    /// Returns the opposites of its `senses` commonest senses, each with the sense in which it is one.
     pub(crate) fn antonyms(&self, lemma: &str, senses: usize) -> Vec<(&str, &Synset)> {
         let mut antonyms = Vec::new();
         for sense in self.senses(lemma).take(senses) {
@@ -66,8 +66,7 @@ impl Lexicon {
         leads_to(one, other) || leads_to(other, one)
     }
 
-    /// Other things of the same kind as `sense`, in alphabetical order. Each is a word whose
-    /// commonest meaning is that thing.
+    /// Returns the words whose commonest sense is a sibling of `sense`, in alphabetical order.
     pub(crate) fn siblings(&self, sense: &Synset) -> Vec<&str> {
         let siblings: BTreeSet<&str> = (sense.linked(Relation::Broader))
             .flat_map(|parent| self.synsets[parent].linked(Relation::Narrower))
@@ -85,12 +84,12 @@ impl Lexicon {
 }
 
 impl Synset {
-    /// Whether it has this word, with these very capitals.
+    /// Returns whether it has this word, with these very capitals.
     pub(crate) fn spells(&self, word: &str) -> bool {
         self.words.iter().any(|own| &**own == word)
     }
 
-    /// Whether `lemma`, in this sense, fits one of these sentence frames.
+    /// Returns whether `lemma`, in this sense, fits one of these sentence frames.
     pub(crate) fn fits(&self, lemma: &str, frames: &[u8]) -> bool {
         (self.frames.iter())
             .any(|(frame, word)| frames.contains(frame) && self.is_word(*word, lemma))

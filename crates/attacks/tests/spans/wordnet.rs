@@ -36,12 +36,12 @@ fn a_missing_or_damaged_file_is_named() {
         (
             "data.noun",
             |_| Some("<html>".to_owned()),
-            "line 1 is not in its format",
+            "line 1 is malformed",
         ),
         (
             "data.verb",
             |text| Some(text[..text.len() - 20].to_owned()),
-            "is not in its format",
+            "is malformed",
         ),
         ("data.noun", without_last_line, "lacks synset"),
         ("index.verb", without_last_line, "lacks \"win\""),

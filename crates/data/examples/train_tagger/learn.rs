@@ -16,7 +16,7 @@ const MARGIN: i32 = 20;
 const PART_MARGIN: i32 = 60;
 /// Each of a word's own features is hidden one time in this many.
 const DROPOUT: usize = 5;
-/// Stored units to one update.
+/// One update is stored as this many units.
 const SCALE: i64 = 2;
 /// Smaller stored weights cost more bytes than they are worth.
 const SMALLEST: u8 = 5;
@@ -65,8 +65,8 @@ pub(crate) fn weights_file(trees: &[Tree], wordnet: &Classes) -> Vec<u8> {
     bytes
 }
 
-/// Each fold sees a lexicon made from the others. One made from all would never lack a word or a
-/// reading, and the tagger would learn to trust it blindly.
+/// Builds the training sentences. Each fold sees a lexicon made from the other folds. One made from all
+/// would never lack a word or a reading, and the tagger would learn to trust it blindly.
 fn sentences(trees: &[Tree], wordnet: &Classes) -> Vec<(Vec<Context>, Vec<u8>)> {
     let folds: Vec<&[Tree]> = trees.chunks(trees.len().div_ceil(FOLDS)).collect();
     let mut sentences = Vec::new();
@@ -140,7 +140,7 @@ impl Learner {
         }
     }
 
-    /// The features in order, each with its pairs of tag and average weight.
+    /// Returns the features in order, each with its pairs of tag and average weight.
     fn averages(&self) -> Vec<(u32, Vec<[u8; 2]>)> {
         let stored = |weight: &Weight| {
             let sum = i64::from(weight.value) * self.step - weight.timed_changes;

@@ -16,6 +16,9 @@ mod random;
 mod treebank;
 mod word_classes;
 mod wordnet;
+#[allow(dead_code, unreachable_pub, reason = "the attacks use the rest")]
+#[path = "../../../attacks/src/wordnet/files.rs"]
+mod wordnet_files;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -44,7 +47,7 @@ fn run() -> Result<(), String> {
     let train = treebank::read(&folder.join("en_ewt-ud-train.conllu"))?;
     let dev = treebank::read(&folder.join("en_ewt-ud-dev.conllu"))?;
 
-    let wordnet = wordnet::read(&wordnet::find(&data)?)?;
+    let wordnet = wordnet::read(&wordnet::find(&data)?).map_err(|error| error.to_string())?;
 
     let bytes = learn::weights_file(&train, &wordnet);
     let model = Model::parse(&bytes).ok_or("the weights cannot be read back")?;

@@ -72,7 +72,7 @@ fn with_standard_capitals(tree: &Tree) -> Tree {
     tree
 }
 
-/// `borders` for `border`.
+/// Returns the third person singular, such as `borders` for `border`.
 fn third_person(verb: &str) -> String {
     match verb.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
@@ -210,7 +210,7 @@ impl<'a> Maker<'a> {
         }
     }
 
-    /// `which old town`, `how many towns`.
+    /// Makes a phrase such as `which old town` or `how many towns`.
     fn which(&mut self, tags: &[&str]) -> Option<Tagged> {
         let mut draws = (0..100).filter_map(|_| self.random.pick(self.phrases));
         let noun: &'a Phrase = draws.find(|phrase| tags.contains(&phrase.tag))?;

@@ -42,7 +42,7 @@ pub(crate) fn is_entity(tag: &str) -> bool {
     tag.starts_with("NN") || matches!(tag, "CD" | "SYM" | "FW")
 }
 
-/// `None` if a word has no Penn tag, as the halves of a word broken by a typo have not.
+/// Parses one sentence. Returns `None` if a word has no Penn tag, as happens where a typo splits it.
 fn tree(block: &str) -> Option<Tree> {
     let mut nodes: Vec<Node> = Vec::new();
     for line in block.lines() {
@@ -98,7 +98,7 @@ impl Tree {
         compounds.map(join).collect()
     }
 
-    /// The dependents of a word that have one of these relations to it.
+    /// Returns the dependents of a word that have one of these relations to it.
     pub(crate) fn children(&self, head: usize, relations: &[&str]) -> Vec<usize> {
         let matches = |node: &Node| node.head == Some(head) && relations.contains(&&*node.relation);
         (0..self.0.len())
@@ -106,7 +106,8 @@ impl Tree {
             .collect()
     }
 
-    /// The words from the first to the last that depend on this one, less any marks at the ends.
+    /// Returns the words from the first to the last that depend on this one, less any marks at the
+    /// ends.
     pub(crate) fn span(&self, head: usize) -> Range<usize> {
         let is_inside = |&word: &usize| {
             let ancestors = std::iter::successors(Some(word), |&word| self.0.get(word)?.head);

@@ -7,7 +7,7 @@ use crate::treebank::Tree;
 
 const GROUPS: usize = 9;
 
-/// A word's class has a bit for each group of tags that it takes, and above them its commonest group.
+/// Classifies each word by a bit for each group of tags that it takes, and its commonest group.
 pub(crate) fn count<'a>(trees: impl Iterator<Item = &'a Tree>) -> Classes {
     let mut counts: BTreeMap<u32, [u32; GROUPS]> = BTreeMap::new();
     for (word, tag) in trees.flat_map(Tree::tagged) {

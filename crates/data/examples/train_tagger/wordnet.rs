@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::perceptron::lexicon::{Classes, hash};
+use crate::wordnet_files::{File, WordNetError, entry, exception};
 
 /// In the order in which sense keys number them, from 1.
 const PARTS: [&str; 4] = ["noun", "verb", "adj", "adv"];
@@ -34,22 +35,21 @@ pub(crate) fn find(data: &Path) -> Result<PathBuf, &'static str> {
 
 /// A word's class has its parts of speech, the commonest of them, and whether it is a form such as
 /// `sang`.
-pub(crate) fn read(folder: &Path) -> Result<Classes, String> {
-    let read = |name: &str| {
-        let path = folder.join(name);
-        std::fs::read_to_string(&path)
-            .map_err(|error| format!("cannot read WordNet's {}: {error}", path.display()))
-    };
+pub(crate) fn read(folder: &Path) -> Result<Classes, WordNetError> {
+    let open = |name: &str| File::read(folder.join(name));
+    let key = |word: &str| word.chars().all(char::is_alphabetic).then(|| hash(word));
     let mut entries: BTreeMap<u32, Entry> = BTreeMap::new();
     for (bit, part) in PARTS.iter().enumerate() {
-        for word in headwords(&read(&format!("index.{part}"))?) {
+        let index = open(&format!("index.{part}"))?.parse(entry)?;
+        for word in index.iter().filter_map(|(lemma, _)| key(lemma)) {
             entries.entry(word).or_default().parts |= 1 << bit;
         }
     }
-    for word in headwords(&read("verb.exc")?) {
+    let irregular = open("verb.exc")?.parse(exception)?;
+    for word in irregular.iter().filter_map(|(form, _)| key(form)) {
         entries.entry(word).or_default().is_irregular_verb = true;
     }
-    for (word, part, count) in read("cntlist.rev")?.lines().filter_map(sense_count) {
+    for (word, part, count) in open("cntlist.rev")?.parse(sense_count)? {
         entries
             .entry(word)
             .and_modify(|entry| entry.counts[part] += count);
@@ -67,14 +67,6 @@ pub(crate) fn read(folder: &Path) -> Result<Classes, String> {
             .map(|(word, entry)| (word, class(entry).into()))
             .collect(),
     ))
-}
-
-/// The single words that start lines.
-fn headwords(text: &str) -> impl Iterator<Item = u32> {
-    let words = text.lines().filter_map(|line| line.split(' ').next());
-    words
-        .filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic))
-        .map(hash)
 }
 
 /// Reads `cost%2:42:00:: 1 28`.

@@ -8,7 +8,7 @@ use scraper::{Node, node::Element};
 
 use super::{
     Piece,
-    elements::{Shown, is_box, shown},
+    elements::{Layout, is_box, layout},
     navigation,
     paths::{Children, Paths},
     prose::Span,
@@ -50,17 +50,17 @@ pub(super) fn title(tree: &Tree<Node>) -> Option<String> {
     Some(collapse(title.first_child()?.value().as_text()?)).filter(|text| !text.is_empty())
 }
 
-/// What becomes of text at some point of the walk.
+/// The settings that apply to text at some point of the walk.
 #[derive(Clone, Copy, Default)]
 struct Context {
     kind: NodeKind,
-    /// The element that is its place.
+    /// The index of the element that is the text's place.
     block: usize,
     table: Option<Table>,
 }
 
 struct Open {
-    shown: Shown,
+    layout: Layout,
     inside: Context,
     children: Children,
 }
@@ -85,34 +85,34 @@ impl Walk {
             Some(parent) => self.paths.add(element, &mut parent.children),
             None => self.paths.add(element, &mut Children::default()),
         };
-        let (shown, outside) = (shown(element), self.context());
+        let (layout, outside) = (layout(element), self.context());
         if is_box(element) {
             self.run.part_words();
         }
-        if shown == Shown::Not {
+        if layout == Layout::None {
             return false;
         }
-        if !matches!(shown, Shown::Inline | Shown::Image) {
-            self.end_line(outside, shown);
+        if !matches!(layout, Layout::Inline | Layout::Image) {
+            self.end_line(outside, layout);
         }
         if self.navigation.contains(&node.id()) {
             return false;
         }
 
         let mut inside = outside;
-        match shown {
-            Shown::Inline => self.run.open_span(span(element)),
-            Shown::Image => self.run.image(element.attr("alt").unwrap_or(""), index),
-            Shown::Cell if outside.kind == NodeKind::TableRow => self.run.next_cell(),
-            _ if is_whole(outside.kind, shown) => {}
-            Shown::Break => self.add_break(index),
+        match layout {
+            Layout::Inline => self.run.open_span(span(element)),
+            Layout::Image => self.run.image(element.attr("alt").unwrap_or(""), index),
+            Layout::Cell if outside.kind == NodeKind::TableRow => self.run.next_cell(),
+            _ if is_whole(outside.kind, layout) => {}
+            Layout::Break => self.add_break(index),
             _ => {
                 inside.block = index;
-                inside.kind = match (shown, outside.table) {
-                    (Shown::Heading, _) => NodeKind::Heading,
-                    (Shown::ListItem, _) => NodeKind::ListItem,
-                    (Shown::Preformatted, _) => NodeKind::Code,
-                    (Shown::Row, Some(table)) if table.has_data_in(node) => NodeKind::TableRow,
+                inside.kind = match (layout, outside.table) {
+                    (Layout::Heading, _) => NodeKind::Heading,
+                    (Layout::ListItem, _) => NodeKind::ListItem,
+                    (Layout::Preformatted, _) => NodeKind::Code,
+                    (Layout::Row, Some(table)) if table.has_data_in(node) => NodeKind::TableRow,
                     // A heading that is never closed holds the paragraphs after it.
                     _ if outside.kind == NodeKind::Heading && element.name() == "p" => {
                         NodeKind::Sentence
@@ -125,7 +125,7 @@ impl Walk {
             inside.table = Some(Table::new(node));
         }
         self.open.push(Open {
-            shown,
+            layout,
             inside,
             children: Children::of(index),
         });
@@ -140,29 +140,29 @@ impl Walk {
     }
 
     fn close(&mut self, element: &Element) {
-        let Some(Open { shown, inside, .. }) = self.open.pop() else {
+        let Some(Open { layout, inside, .. }) = self.open.pop() else {
             return;
         };
         if is_box(element) {
             self.run.part_words();
         }
-        match shown {
-            Shown::Inline => self.run.close_span(span(element)),
-            Shown::Image | Shown::Break => {}
+        match layout {
+            Layout::Inline => self.run.close_span(span(element)),
+            Layout::Image | Layout::Break => {}
             _ if self.open.is_empty() || inside.block != self.context().block => {
                 self.run.finish(inside.kind, inside.block, &mut self.pieces);
             }
-            _ => self.end_line(inside, shown),
+            _ => self.end_line(inside, layout),
         }
     }
 
-    /// At the edge of a block or at a break.
-    fn end_line(&mut self, context: Context, shown: Shown) {
+    /// Handles the edge of a block or a line break, which ends a node unless the node is kept whole.
+    fn end_line(&mut self, context: Context, layout: Layout) {
         match context.kind {
-            kind if !is_whole(kind, shown) => {
+            kind if !is_whole(kind, layout) => {
                 self.run.finish(kind, context.block, &mut self.pieces)
             }
-            NodeKind::Code if shown == Shown::Break => self.run.push_verbatim("\n"),
+            NodeKind::Code if layout == Layout::Break => self.run.push_verbatim("\n"),
             NodeKind::Code => self.run.start_line(),
             _ => self.run.push(" "),
         }
@@ -176,11 +176,11 @@ impl Walk {
     }
 }
 
-/// Whether a node of this kind goes on through such an element.
-fn is_whole(kind: NodeKind, shown: Shown) -> bool {
+/// Returns whether a node of this kind goes on through such an element.
+fn is_whole(kind: NodeKind, layout: Layout) -> bool {
     match kind {
         NodeKind::Code | NodeKind::TableRow => true,
-        NodeKind::Heading => shown == Shown::Break,
+        NodeKind::Heading => layout == Layout::Break,
         _ => false,
     }
 }

@@ -3,9 +3,9 @@
 use scraper::node::Element;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shown {
+pub(super) enum Layout {
     /// Hidden, or not text.
-    Not,
+    None,
     Inline,
     Block,
     Heading,
@@ -17,47 +17,47 @@ pub(super) enum Shown {
     Break,
 }
 
-pub(super) fn shown(element: &Element) -> Shown {
+pub(super) fn layout(element: &Element) -> Layout {
     let by_name = match element.name() {
         // Pages hide these until a script has run.
-        "html" | "body" => return Shown::Block,
+        "html" | "body" => return Layout::Block,
         "head" | "title" | "script" | "style" | "template" | "noscript" | "noframes"
         | "noembed" | "iframe" | "object" | "video" | "audio" | "canvas" | "svg" | "select"
-        | "datalist" | "textarea" | "rt" | "rp" | "annotation" | "annotation-xml" => Shown::Not,
-        "dialog" if element.attr("open").is_none() => Shown::Not,
-        "img" if is_speck(element) => Shown::Not,
-        "img" => Shown::Image,
-        "br" | "hr" => Shown::Break,
-        "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => Shown::Heading,
-        "li" | "dt" | "dd" => Shown::ListItem,
-        "pre" | "listing" | "xmp" | "plaintext" => Shown::Preformatted,
-        "tr" => Shown::Row,
-        "td" | "th" => Shown::Cell,
+        | "datalist" | "textarea" | "rt" | "rp" | "annotation" | "annotation-xml" => Layout::None,
+        "dialog" if element.attr("open").is_none() => Layout::None,
+        "img" if is_spacer(element) => Layout::None,
+        "img" => Layout::Image,
+        "br" | "hr" => Layout::Break,
+        "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => Layout::Heading,
+        "li" | "dt" | "dd" => Layout::ListItem,
+        "pre" | "listing" | "xmp" | "plaintext" => Layout::Preformatted,
+        "tr" => Layout::Row,
+        "td" | "th" => Layout::Cell,
         "address" | "article" | "aside" | "blockquote" | "caption" | "center" | "details"
         | "dialog" | "dir" | "div" | "dl" | "fieldset" | "figcaption" | "figure" | "footer"
         | "form" | "header" | "hgroup" | "legend" | "main" | "menu" | "nav" | "ol" | "p"
         | "search" | "section" | "summary" | "table" | "tbody" | "tfoot" | "thead" | "ul" => {
-            Shown::Block
+            Layout::Block
         }
-        _ => Shown::Inline,
+        _ => Layout::Inline,
     };
     let style = element.attr("style").unwrap_or("").to_ascii_lowercase();
     let hidden = element.attr("hidden");
     if hidden.is_some_and(|value| !value.eq_ignore_ascii_case("until-found"))
         || matches!(property(&style, "visibility"), Some("hidden" | "collapse"))
     {
-        return Shown::Not;
+        return Layout::None;
     }
     match (by_name, property(&style, "display")) {
-        (_, Some("none")) => Shown::Not,
-        (Shown::Inline, Some("block" | "flex" | "grid")) => Shown::Block,
-        (Shown::Block, Some("inline")) => Shown::Inline,
-        _ if by_name != Shown::Not && has_role(element, &["heading"]) => Shown::Heading,
+        (_, Some("none")) => Layout::None,
+        (Layout::Inline, Some("block" | "flex" | "grid")) => Layout::Block,
+        (Layout::Block, Some("inline")) => Layout::Inline,
+        _ if by_name != Layout::None && has_role(element, &["heading"]) => Layout::Heading,
         _ => by_name,
     }
 }
 
-/// Whether it is a box in its line, and so parts the words beside it.
+/// Returns whether it is a box in its line, and so parts the words beside it.
 pub(super) fn is_box(element: &Element) -> bool {
     matches!(
         element.name(),
@@ -69,14 +69,14 @@ pub(super) fn has_role(element: &Element, roles: &[&str]) -> bool {
     is_any(element.attr("role"), roles)
 }
 
-/// Whether an attribute's value has one of `names` as a whole word.
+/// Returns whether an attribute's value has one of `names` as a whole word.
 pub(super) fn is_any(value: Option<&str>, names: &[&str]) -> bool {
     let mut words = value.unwrap_or("").split_ascii_whitespace();
     words.any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
 }
 
-/// Spacers and visit counters.
-fn is_speck(image: &Element) -> bool {
+/// Recognises spacer images and tracking pixels.
+fn is_spacer(image: &Element) -> bool {
     let is_tiny = |side| matches!(image.attr(side), Some("0" | "1"));
     (is_tiny("width") || is_tiny("height")) && image.attr("alt").is_none_or(str::is_empty)
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use ego_tree::{NodeId, NodeRef, Tree, iter::Edge};
 use scraper::{Node, node::Element};
 
-use super::elements::{Shown, has_role, is_any, shown};
+use super::elements::{Layout, has_role, is_any, layout};
 
 const ROLES: &[&str] = &[
     "navigation",
@@ -59,7 +59,7 @@ const SIDEBAR_NAMES: &[&str] = &["sidebar", "side-bar", "sphinxsidebar"];
 /// Bytes of text outside links, from which a suspect may be content by its size alone.
 const CONTENT_BYTES: usize = 400;
 
-/// The elements to leave out, with all that they hold.
+/// Returns the elements to leave out, with all that they hold.
 pub(super) fn find(tree: &Tree<Node>) -> HashSet<NodeId> {
     let mut survey = Survey::default();
     let mut unseen = None;
@@ -68,7 +68,7 @@ pub(super) fn find(tree: &Tree<Node>) -> HashSet<NodeId> {
             (Edge::Close(node), Some(id)) if node.id() == id => unseen = None,
             (_, Some(_)) => {}
             (Edge::Open(node), None) => match node.value() {
-                Node::Element(it) if shown(it) == Shown::Not => unseen = Some(node.id()),
+                Node::Element(it) if layout(it) == Layout::None => unseen = Some(node.id()),
                 Node::Element(element) => survey.open(node, element),
                 Node::Text(text) => survey.text(text),
                 _ => {}
@@ -83,7 +83,7 @@ pub(super) fn find(tree: &Tree<Node>) -> HashSet<NodeId> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Ground {
+enum Evidence {
     /// Its tag or role says so.
     Declared,
     /// Its class or id says so.
@@ -97,8 +97,8 @@ enum Ground {
 
 struct Suspect {
     id: NodeId,
-    ground: Ground,
-    /// Directly.
+    evidence: Evidence,
+    /// Whether the element is a direct child of `body`.
     is_in_body: bool,
     is_in_main: bool,
     before: Counts,
@@ -110,7 +110,7 @@ struct Suspect {
 struct Counts {
     /// Bytes of text outside links.
     prose: usize,
-    /// Those of them that are outside suspects too.
+    /// Bytes of text that are outside both links and suspects.
     clear: usize,
     linked: usize,
     mains: usize,
@@ -125,7 +125,7 @@ struct Within {
     main: bool,
     /// A part of the page with headers, footers and asides of its own.
     section: bool,
-    ground: Option<Ground>,
+    evidence: Option<Evidence>,
 }
 
 #[derive(Default)]
@@ -146,17 +146,17 @@ impl Survey {
     fn open(&mut self, node: NodeRef<'_, Node>, element: &Element) {
         let (mut within, name) = (self.within(), element.name());
         let is_main = name == "main" || has_role(element, &["main"]);
-        let ground = ground(node, element).filter(|ground| match ground {
-            Ground::Header | Ground::Footer if within.ground == Some(*ground) => false,
-            Ground::Header | Ground::Footer | Ground::Sidebar => !within.section,
+        let evidence = evidence(node, element).filter(|evidence| match evidence {
+            Evidence::Header | Evidence::Footer if within.evidence == Some(*evidence) => false,
+            Evidence::Header | Evidence::Footer | Evidence::Sidebar => !within.section,
             _ => true,
         });
-        let suspect = ground.map(|ground| {
-            self.headers += usize::from(ground == Ground::Header);
-            self.footers += usize::from(ground == Ground::Footer);
+        let suspect = evidence.map(|evidence| {
+            self.headers += usize::from(evidence == Evidence::Header);
+            self.footers += usize::from(evidence == Evidence::Footer);
             self.suspects.push(Suspect {
                 id: node.id(),
-                ground,
+                evidence,
                 is_in_body: self.open.len() == 2,
                 is_in_main: within.main,
                 before: self.counts,
@@ -167,7 +167,7 @@ impl Survey {
         self.counts.mains += usize::from(is_main);
         self.counts.articles += usize::from(name == "article");
         self.counts.titles += usize::from(name == "h1");
-        within.ground = ground.or(within.ground);
+        within.evidence = evidence.or(within.evidence);
         within.main |= is_main;
         within.link |= name == "a" && element.attr("href").is_some();
         within.section |= is_main
@@ -185,7 +185,7 @@ impl Survey {
             self.counts.linked += bytes;
         } else {
             self.counts.prose += bytes;
-            self.counts.clear += if within.ground.is_none() { bytes } else { 0 };
+            self.counts.clear += if within.evidence.is_none() { bytes } else { 0 };
         }
     }
 
@@ -195,21 +195,22 @@ impl Survey {
         }
     }
 
-    /// Cards and posts have headers and footers too: the page's own are at its edges.
+    /// Returns whether a suspect surrounds the content. Cards and posts have headers and footers too,
+    /// so only those at the edges of the page count.
     fn surrounds(&self, suspect: &Suspect) -> bool {
         let Suspect { before, after, .. } = suspect;
-        match suspect.ground {
-            Ground::Declared | Ground::Named | Ground::Sidebar => true,
-            Ground::Menu => after.linked - before.linked >= after.prose - before.prose,
+        match suspect.evidence {
+            Evidence::Declared | Evidence::Named | Evidence::Sidebar => true,
+            Evidence::Menu => after.linked - before.linked >= after.prose - before.prose,
             _ if self.counts.mains > 0 => true,
-            Ground::Header if suspect.is_in_body => before.clear == 0 || self.headers == 1,
-            Ground::Header => {
+            Evidence::Header if suspect.is_in_body => before.clear == 0 || self.headers == 1,
+            Evidence::Header => {
                 self.headers == 1 && before.clear == 0 && after.titles == before.titles
             }
-            Ground::Footer if suspect.is_in_body => {
+            Evidence::Footer if suspect.is_in_body => {
                 after.clear == self.counts.clear || self.footers == 1
             }
-            Ground::Footer => self.footers == 1 && after.clear == self.counts.clear,
+            Evidence::Footer => self.footers == 1 && after.clear == self.counts.clear,
         }
     }
 
@@ -222,8 +223,8 @@ impl Survey {
         let has_article = after.articles > before.articles;
         let has_title = after.titles > before.titles;
         let may_wrap = matches!(
-            suspect.ground,
-            Ground::Named | Ground::Menu | Ground::Sidebar
+            suspect.evidence,
+            Evidence::Named | Evidence::Menu | Evidence::Sidebar
         );
         prose * 2 > self.counts.prose
             && (prose >= CONTENT_BYTES
@@ -232,7 +233,7 @@ impl Survey {
     }
 }
 
-fn ground(node: NodeRef<'_, Node>, element: &Element) -> Option<Ground> {
+fn evidence(node: NodeRef<'_, Node>, element: &Element) -> Option<Evidence> {
     let (name, class) = (element.name(), element.attr("class"));
     // A section's id is made from its heading, which may well be "Navigation".
     let is_section = name == "section" || is_any(class, &["section"]);
@@ -242,26 +243,26 @@ fn ground(node: NodeRef<'_, Node>, element: &Element) -> Option<Ground> {
     let is_container = is_region || matches!(name, "ul" | "ol" | "dl" | "td" | "p" | "form");
     Some(match name {
         "html" | "body" | "main" | "article" => return None,
-        "nav" | "search" => Ground::Declared,
-        _ if has_role(element, ROLES) => Ground::Declared,
+        "nav" | "search" => Evidence::Declared,
+        _ if has_role(element, ROLES) => Evidence::Declared,
         // Icons and second copies of a text. An image so marked may be the only formula shown.
-        _ if name != "img" && element.attr("aria-hidden") == Some("true") => Ground::Named,
-        "a" if is_permalink(node, element) => Ground::Declared,
-        "a" | "span" if is_any(class, MARK_NAMES) => Ground::Declared,
-        "header" => Ground::Header,
-        "footer" => Ground::Footer,
-        "aside" => Ground::Sidebar,
-        _ if is_container && is_named(NAVIGATION_NAMES) => Ground::Named,
-        _ if is_container && is_named(&["menu"]) => Ground::Menu,
-        _ if is_container && is_named(SIDEBAR_NAMES) => Ground::Sidebar,
-        _ if has_role(element, &["complementary"]) => Ground::Sidebar,
-        _ if is_region && is_named(HEADER_NAMES) => Ground::Header,
-        _ if is_region && is_named(FOOTER_NAMES) => Ground::Footer,
+        _ if name != "img" && element.attr("aria-hidden") == Some("true") => Evidence::Named,
+        "a" if is_permalink(node, element) => Evidence::Declared,
+        "a" | "span" if is_any(class, MARK_NAMES) => Evidence::Declared,
+        "header" => Evidence::Header,
+        "footer" => Evidence::Footer,
+        "aside" => Evidence::Sidebar,
+        _ if is_container && is_named(NAVIGATION_NAMES) => Evidence::Named,
+        _ if is_container && is_named(&["menu"]) => Evidence::Menu,
+        _ if is_container && is_named(SIDEBAR_NAMES) => Evidence::Sidebar,
+        _ if has_role(element, &["complementary"]) => Evidence::Sidebar,
+        _ if is_region && is_named(HEADER_NAMES) => Evidence::Header,
+        _ if is_region && is_named(FOOTER_NAMES) => Evidence::Footer,
         _ => return None,
     })
 }
 
-/// A link to a place in a page, whose text is one mark.
+/// Returns whether a link points into a page and has one symbol as its text.
 fn is_permalink(node: NodeRef<'_, Node>, link: &Element) -> bool {
     const MOST_NODES: usize = 6;
     let is_small = || node.descendants().nth(MOST_NODES).is_none();

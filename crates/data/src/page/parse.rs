@@ -90,7 +90,7 @@ impl TokenSink for Watched {
 }
 
 struct Growth {
-    /// How many have been checked.
+    /// The number of nodes that have been checked.
     nodes: usize,
     room: usize,
 }
@@ -119,7 +119,7 @@ fn step_length(rest: &str) -> usize {
     next_tag.map_or(most, |at| at + 1)
 }
 
-/// The attributes of the tag that `rest` starts with, if it starts with one.
+/// Counts the attributes of the tag that `rest` starts with, if it starts with one.
 fn count_attributes(mut rest: &str) -> usize {
     let name = rest.strip_prefix("</").or(rest.strip_prefix('<'));
     if !name.is_some_and(|name| name.starts_with(|first: char| first.is_ascii_alphabetic())) {

@@ -11,9 +11,9 @@ pub(super) struct Paths(Vec<Step>);
 #[derive(Debug, Clone)]
 struct Step {
     parent: Option<usize>,
-    /// `None` if XPath cannot name the element without a namespace, as with Word's `o:p`.
+    /// The element's name, or `None` if XPath would need a namespace for it, as for Word's `o:p`.
     name: Option<LocalName>,
-    /// From 1, among the siblings of that name, or among all.
+    /// The element's position from 1 among the siblings of that name, or among all if it has none.
     position: usize,
 }
 

@@ -42,7 +42,7 @@ pub(super) fn read(text: &str) -> Vec<Piece> {
     pieces
 }
 
-/// Empty, or a rule such as underlines a title.
+/// Returns whether a line is empty or a rule, such as the underline of a title.
 fn is_blank(line: &str) -> bool {
     let line = line.trim();
     line.is_empty() || line.len() >= 3 && line.bytes().all(|it| b"-=_*~".contains(&it))

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use crate::text::{self, is_stop_word};
 
-/// Words whose full stop never ends a sentence, and those whose does not before a number.
+/// The full stop of `LEADING` words never ends a sentence, nor that of `NUMBERED` words before a
+/// number.
 const LEADING: &[&str] = &["e.g", "i.e", "cf", "viz", "approx", "incl", "esp", "a.k.a"];
 const NUMBERED: &[&str] = &[
     "fig", "figs", "eq", "sec", "ch", "chap", "vol", "p", "pp", "no", "nos", "ref", "ver", "v",
@@ -40,7 +41,7 @@ pub(super) fn sentences(text: &str, spans: &[(Range<usize>, Span)]) -> Vec<Range
     sentences
 }
 
-/// Whether it is of Chinese or Japanese, which have no spaces between words. Korean has them.
+/// Returns whether it is of Chinese or Japanese, which have no spaces between words. Korean has them.
 pub(super) fn is_wide(character: char) -> bool {
     matches!(
         character,
@@ -53,7 +54,7 @@ pub(super) fn is_wide(character: char) -> bool {
     )
 }
 
-/// Whether `word` is like `2.` or `9.1.`.
+/// Returns whether `word` is like `2.` or `9.1.`.
 pub(super) fn is_numbering(word: &str) -> bool {
     let is_number =
         |it: &str| matches!(it.len(), 1 | 2) && it.bytes().all(|it| it.is_ascii_digit());
@@ -61,8 +62,8 @@ pub(super) fn is_numbering(word: &str) -> bool {
     numbers.is_some_and(|numbers| numbers.split('.').all(is_number))
 }
 
-/// `text` byte for byte, with code as digits and with whatever clings to a sentence's end as
-/// closing brackets, which the splitter for prose already treats as they should be.
+/// Returns a copy of `text` with the same byte offsets for the sentence splitter. Code becomes digits,
+/// and footnote marks become closing brackets, which stay with the sentence before them.
 fn masked(text: &str, spans: &[(Range<usize>, Span)]) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut spans = spans.iter().peekable();
@@ -87,7 +88,7 @@ fn masked(text: &str, spans: &[(Range<usize>, Span)]) -> String {
     masked
 }
 
-/// Whether two neighbours, each a sentence by the rules for prose, are parts of one.
+/// Returns whether two neighbours, each a sentence by the rules for prose, are parts of one.
 fn goes_on(previous: &str, is_touching: bool, next: &str) -> bool {
     let word = previous.rsplit(' ').next().unwrap_or(previous);
     if !next.contains(char::is_alphanumeric) || next.starts_with(['，', '、', '；']) {

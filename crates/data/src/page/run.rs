@@ -26,7 +26,7 @@ pub(super) struct Run {
     gap: Gap,
     /// Cells that have started since the last character.
     cells: usize,
-    /// Each with the length that the text had there.
+    /// The images, each with the byte offset in the text at which it occurred.
     images: Vec<(usize, Piece)>,
     lines: Vec<(usize, usize)>,
     spans: Vec<(Range<usize>, Span)>,
@@ -155,12 +155,12 @@ impl Run {
     }
 }
 
-/// The stop after a block of code, or the bar between two menus.
+/// Recognises stray punctuation, such as the full stop after a code block or a bar between menus.
 fn is_left_over(text: &str) -> bool {
     text.chars().all(|it| " .,;:)|·。，；：）".contains(it))
 }
 
-/// The first line keeps its indent.
+/// Returns the range of `text` without blank lines at its ends. The first line keeps its indent.
 fn without_blank_lines(text: &str) -> Option<Range<usize>> {
     let first = text.find(|it: char| !it.is_whitespace())?;
     let start = text[..first].rfind('\n').map_or(0, |at| at + 1);

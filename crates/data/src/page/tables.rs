@@ -1,9 +1,9 @@
-//! Rows of data, as against tables that lay a page out.
+//! Telling tables of data from tables that only lay out a page.
 
 use ego_tree::NodeRef;
 use scraper::Node;
 
-use super::elements::{Shown, has_role, shown};
+use super::elements::{Layout, has_role, layout};
 
 /// The most bytes of text in a cell of data, in a table with headers and in one without.
 const MAX_CELL_BYTES: usize = 2000;
@@ -33,7 +33,7 @@ impl Table {
         }
     }
 
-    /// Whether one of its rows reads as one node.
+    /// Returns whether one of its rows reads as one node.
     pub(super) fn has_data_in(self, row: NodeRef<'_, Node>) -> bool {
         let cells = row.children().filter(|it| matches!(name(*it), "td" | "th"));
         let is_alone = cells.clone().count() == 1;
@@ -47,12 +47,12 @@ impl Table {
                 bytes += text.split_whitespace().map(str::len).sum::<usize>();
             }
             // Stopping at an inner table also keeps nested ones from being read again and again.
-            match (name(node), node.value().as_element().map(shown)) {
+            match (name(node), node.value().as_element().map(layout)) {
                 ("table" | "main" | "article", _) => return false,
-                (_, Some(Shown::Heading | Shown::Preformatted)) => return false,
-                ("p", _) | (_, Some(Shown::ListItem)) => paragraphs += 1,
+                (_, Some(Layout::Heading | Layout::Preformatted)) => return false,
+                ("p", _) | (_, Some(Layout::ListItem)) => paragraphs += 1,
                 ("div", _) if node.children().any(has_text) => paragraphs += 1,
-                (_, Some(Shown::Break)) => breaks += 1,
+                (_, Some(Layout::Break)) => breaks += 1,
                 _ => {}
             }
         }

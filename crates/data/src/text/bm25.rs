@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{keywords, terms};
 use crate::Document;
 
-/// How slowly the worth of a repeated word levels off.
+/// BM25's k₁, which sets how slowly the weight of a repeated word levels off.
 const K1: f64 = 1.2;
-/// How much a long node is marked down.
+/// BM25's b, which sets how much a long node is penalised.
 const B: f64 = 0.75;
 
-/// The BM25 score of each node of `document`, which is 0 if it has no word of `question`.
+/// Returns the BM25 score of each node of `document`, which is 0 if it has no word of `question`.
 ///
 /// The words are the [`keywords`], or all the [`terms`] if the question has only stop words. Each
 /// of the question's counts once. k₁ is 1.2, b is 0.75, and a word in n of the N nodes weighs

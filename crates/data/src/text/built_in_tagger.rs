@@ -22,7 +22,7 @@ use super::{Tagger, Token, chinese, marks, perceptron};
 pub struct BuiltInTagger;
 
 impl BuiltInTagger {
-    /// Costs nothing: each language's data is loaded on first use, once for the process.
+    /// Creates the tagger. Each language's data is loaded on first use, once for the process.
     pub fn new() -> Self {
         Self
     }

@@ -36,7 +36,7 @@ pub(super) fn is_chinese_character(character: char) -> bool {
     ) && character.is_alphanumeric()
 }
 
-/// Whether `text` has Chinese characters, and is not English that quotes a few, as
+/// Returns whether `text` has Chinese characters, and is not English that quotes a few, as
 /// `What does 大都 mean?` is.
 pub(crate) fn is_chinese(text: &str) -> bool {
     let characters = text.matches(is_chinese_character).count();

@@ -66,8 +66,8 @@ pub struct EntityFinder {
 }
 
 impl EntityFinder {
-    /// A finder that knows, besides common names, the people and places that `texts` speak of.
-    /// Their order does not matter.
+    /// Creates a finder that knows common names, and the people and places that `texts` mention. The
+    /// order of the texts does not matter.
     pub fn learn<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut usage = Usage::default();
         for text in texts {
@@ -76,7 +76,7 @@ impl EntityFinder {
         Self { usage }
     }
 
-    /// The entities of `text`, in order. They do not overlap.
+    /// Returns the entities of `text`, in order. They do not overlap.
     pub fn find(&self, text: &str) -> Vec<Entity> {
         let mut words = words(text);
         for word in &mut words {
@@ -97,7 +97,7 @@ impl EntityFinder {
         entities
     }
 
-    /// The kind of the name that `words` start with, and how many of them it takes.
+    /// Returns the kind of the name that `words` start with, and how many of them it takes.
     fn name(
         &self,
         text: &str,
@@ -141,7 +141,8 @@ fn is_the_month(context: &Context) -> bool {
         || !context.word_after.starts_with(char::is_alphabetic)
 }
 
-/// A neighbour counts only if nothing but a space, a hyphen or an abbreviation's stop divides them.
+/// Returns a word with its neighbours. A neighbour counts only if nothing but a space, a hyphen or an
+/// abbreviation's full stop separates them.
 fn context<'a>(text: &'a str, words: &[Range<usize>], position: usize) -> Context<'a> {
     let word = |position: usize| &text[words[position].clone()];
     let touches_next = |position: usize| {

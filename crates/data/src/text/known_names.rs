@@ -55,7 +55,7 @@ const LISTS: [(EntityKind, &str); 6] = [
     ),
 ];
 
-/// The kind of `name`, which is spelled with its capitals.
+/// Returns the kind of `name`, which is spelled with its capitals.
 pub(super) fn kind(name: &str) -> Option<EntityKind> {
     static KINDS: LazyLock<HashMap<String, EntityKind>> = LazyLock::new(|| {
         let entries = |&(kind, names): &(EntityKind, &'static str)| {
@@ -68,7 +68,7 @@ pub(super) fn kind(name: &str) -> Option<EntityKind> {
     KINDS.get(name).copied()
 }
 
-/// Whether `word` announces a surname.
+/// Returns whether `word` announces a surname.
 pub(super) fn is_title(word: &str) -> bool {
     matches!(
         word,

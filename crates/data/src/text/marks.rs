@@ -1,4 +1,4 @@
-//! Tags for tokens with no letter or digit, which need no model.
+//! Tags for punctuation and symbols, which need no model.
 
 use std::ops::Range;
 
@@ -6,13 +6,13 @@ pub(super) fn is_mark(word: &str) -> bool {
     !word.contains(char::is_alphanumeric)
 }
 
-/// Whether `word` is punctuation, which as in Python's `string.punctuation` takes in all of ASCII's
-/// marks. Other marks are symbols, such as `°` and `√`.
+/// Returns whether `word` is punctuation, which as in Python's `string.punctuation` takes in all of
+/// ASCII's marks. Other marks are symbols, such as `°` and `√`.
 pub(super) fn is_punctuation(word: &str) -> bool {
     is_mark(word) && word.chars().all(is_punctuation_character)
 }
 
-/// The tag of the token at `range`, if it is a mark.
+/// Returns the tag of the token at `range`, if it is a mark.
 pub(super) fn tag(text: &str, range: &Range<usize>) -> Option<&'static str> {
     let word = &text[range.clone()];
     if !is_mark(word) {

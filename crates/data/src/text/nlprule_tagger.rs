@@ -36,7 +36,7 @@ impl NlpruleTagger {
     /// Loads the unpacked `en_tokenizer.bin` of nlprule 0.6.4.
     ///
     /// # Errors
-    /// If the file cannot be read, or is any other file.
+    /// Fails if the file cannot be read, or is not that exact file.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let mut bytes = Vec::new();
         File::open(path)
@@ -94,8 +94,8 @@ impl fmt::Debug for NlpruleTagger {
     }
 }
 
-/// The tokens as short ASCII, on which nlprule's patterns can neither fail nor run long, and where
-/// each one ends in it.
+/// Returns the tokens as short ASCII, on which nlprule's patterns can neither fail nor run long, and
+/// where each one ends in it.
 fn plain_copy(text: &str, ranges: &[Range<usize>]) -> (String, Vec<usize>) {
     let plain_character = |character: char| match character {
         '!'..='~' => character,
@@ -121,7 +121,7 @@ fn plain_copy(text: &str, ranges: &[Range<usize>]) -> (String, Vec<usize>) {
     (plain, ends)
 }
 
-/// The reading that best fits the word's chunk, such as `B-VP` or `E-NP-singular`.
+/// Returns the reading that best fits the word's chunk, such as `B-VP` or `E-NP-singular`.
 fn choose(word: &str, readings: &[&str], chunk: &str) -> &'static str {
     if is_contracted_not(word) {
         return "RB";

@@ -2,35 +2,9 @@
 
 use super::{EntityKind, known_names};
 
-const CARDINALS: &[&str] = &[
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-    "twenty",
-    "thirty",
-    "forty",
-    "fifty",
-    "sixty",
-    "seventy",
-    "eighty",
-    "ninety",
-];
+const CARDINALS: &str = "one two three four five six seven eight nine ten eleven twelve \
+    thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty \
+    seventy eighty ninety";
 const ORDINALS: &[&str] = &[
     "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth",
 ];
@@ -47,7 +21,7 @@ pub(super) struct Context<'a> {
     pub(super) text_after: &'a str,
 }
 
-/// The kind of the word, if it is a number.
+/// Returns the kind of the word, if it is a number.
 pub(super) fn kind(context: &Context) -> Option<EntityKind> {
     let word = context.word.to_lowercase();
     let before = context.word_before.to_lowercase();
@@ -57,6 +31,7 @@ pub(super) fn kind(context: &Context) -> Option<EntityKind> {
     });
     let digits = &word[..word.len() - suffix.len()];
     let is_month = |word| known_names::kind(word) == Some(EntityKind::Month);
+    let is_number_word = |word: &str| CARDINALS.split(' ').any(|number| number == word);
     let is_clock_word = |word: &str| matches!(word, "am" | "pm" | "o'clock" | "o’clock");
     let is_hour = is_clock_word(&after)
         || before == "past"
@@ -73,11 +48,9 @@ pub(super) fn kind(context: &Context) -> Option<EntityKind> {
     let is_cardinal = match (digits, suffix) {
         // Mostly a pronoun, and any other number would need a plural after it.
         ("", "one") => {
-            is_hour
-                || (before.is_empty() && after.is_empty())
-                || CARDINALS.contains(&before.as_str())
+            is_hour || (before.is_empty() && after.is_empty()) || is_number_word(&before)
         }
-        ("", word) => CARDINALS.contains(&word),
+        ("", word) => is_number_word(word),
         (_, suffix) => matches!(suffix, "" | "s" | "am" | "pm" | "a.m" | "p.m"),
     };
     if !is_ordinal && !is_cardinal {

@@ -83,14 +83,14 @@ impl Partition {
         }
     }
 
-    /// Each word or mark in order, with its bytes in the question and its part.
+    /// Returns each word or mark in order, with its bytes in the question and its part.
     pub fn parts(&self) -> impl Iterator<Item = (&str, Range<usize>, Part)> {
         (self.words.iter())
             .map(|(range, part)| (&self.question[range.clone()], range.clone(), *part))
     }
 
-    /// The question without the words of the `muted` parts. Words that were neighbours keep their
-    /// spacing, and one space stands where words were deleted between two others. If no word is
+    /// Returns the question without the words of the `muted` parts. Words that were neighbours keep
+    /// their spacing, and one space stands where words were deleted between two others. If no word is
     /// deleted, this is the question exactly.
     pub fn without(&self, muted: &[Part]) -> String {
         let is_muted = |word: &(Range<usize>, Part)| muted.contains(&word.1);

@@ -10,8 +10,8 @@ const ABBREVIATIONS: &[&str] = &[
     "Co", "Corp", "Ltd", "Bros", "vs", "etc", "Jan", "Feb", "Aug", "Sept", "Oct", "Nov", "Dec",
 ];
 
-/// Byte ranges that cover all but the white space. `'s` and `n't` are tokens of their own;
-/// `well-known`, `U.S.` and `1,200.50` are one each.
+/// Returns the tokens' byte ranges, which cover all but the white space. `'s` and `n't` are tokens of
+/// their own; `well-known`, `U.S.` and `1,200.50` are one token each.
 pub(super) fn penn_tokens(text: &str) -> Vec<Range<usize>> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
@@ -33,7 +33,7 @@ pub(super) fn penn_tokens(text: &str) -> Vec<Range<usize>> {
     tokens
 }
 
-/// Whether `word` is `n't`, in any case and with either apostrophe.
+/// Returns whether `word` is `n't`, in any case and with either apostrophe.
 pub(super) fn is_contracted_not(word: &str) -> bool {
     word.eq_ignore_ascii_case("n't") || word.eq_ignore_ascii_case("n’t")
 }
@@ -73,7 +73,7 @@ fn is_abbreviation(word: &str) -> bool {
         || ABBREVIATIONS.contains(&word)
 }
 
-/// The length of the `'s`, `'ll` or the like that `text` starts with.
+/// Returns the length of the `'s`, `'ll` or the like that `text` starts with.
 fn clitic_length(text: &str) -> Option<usize> {
     let rest = text.strip_prefix(['\'', '’'])?;
     CLITICS.into_iter().find_map(|clitic| {
@@ -92,7 +92,7 @@ fn mark_length(text: &str, mark: char) -> usize {
     }
 }
 
-/// The length of `word` without a negation at its end.
+/// Returns the length of `word` without a negation at its end.
 fn stem_length(word: &str) -> usize {
     match word.char_indices().nth_back(2) {
         Some((at, _)) if is_contracted_not(&word[at..]) || word.eq_ignore_ascii_case("cannot") => {

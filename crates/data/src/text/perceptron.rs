@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use model::Model;
 
-/// The tags of one sentence's words.
+/// Returns the tags of one sentence's words.
 pub(super) fn tag(words: &[&str]) -> Vec<&'static str> {
     static MODEL: LazyLock<Model> = LazyLock::new(|| {
         Model::parse(include_bytes!("perceptron/weights.bin")).expect("the trainer wrote this file")

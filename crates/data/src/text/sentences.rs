@@ -8,7 +8,7 @@ const ABBREVIATIONS: &[&str] = &[
     "Oct", "Nov", "Dec",
 ];
 
-/// The byte ranges of the sentences of `text`, in order, without the space around them.
+/// Returns the byte ranges of the sentences of `text`, in order, without the space around them.
 ///
 /// A sentence ends at `.`, `!`, `?` or their Chinese forms, with any closing quotes, and at a line
 /// break, unless the text goes on in lower case. Titles, initials and decimals do not end one.
@@ -52,7 +52,7 @@ fn is_terminator(character: char) -> bool {
     matches!(character, '.' | '!' | '?' | '…' | '。' | '！' | '？')
 }
 
-/// Whether `mark`, which `rest` starts with, closes a quotation or a bracket.
+/// Returns whether `mark`, which `rest` starts with, closes a quotation or a bracket.
 fn closes(mark: char, in_quote: bool, rest: &str) -> bool {
     match mark {
         '"' => in_quote || !rest[1..].starts_with(char::is_alphanumeric),

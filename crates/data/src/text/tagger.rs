@@ -6,21 +6,21 @@ use std::ops::Range;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Token {
-    /// Its bytes in the text.
+    /// The token's byte range in the text.
     pub range: Range<usize>,
-    /// Its tag in the Penn Treebank's set, such as `NN` or `VBD`.
+    /// The token's Penn Treebank tag, such as `NN` or `VBD`.
     pub tag: &'static str,
 }
 
 impl Token {
-    /// A token at these bytes.
+    /// Creates a token with this byte range and tag.
     pub fn new(range: Range<usize>, tag: &'static str) -> Self {
         Self { range, tag }
     }
 }
 
-/// Something that finds parts of speech.
+/// A part-of-speech tagger.
 pub trait Tagger: std::fmt::Debug + Send + Sync {
-    /// The tokens of `text`, in order. Together they cover all of it but its white space.
+    /// Returns the tokens of `text`, in order. Together they cover all of it but its white space.
     fn tag(&self, text: &str) -> Vec<Token>;
 }

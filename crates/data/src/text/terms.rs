@@ -3,11 +3,11 @@
 use super::chinese::{self, is_chinese_character, is_chinese_stop_word, is_interrogative};
 use super::{is_stop_word, words};
 
-/// The words of `text` in order, in lower case and without punctuation.
+/// Returns the words of `text` in order, in lower case and without punctuation.
 ///
-/// They are those of [`words`], but that an apostrophe divides one, so that `Tom's` meets `Tom`,
-/// and that jieba divides Chinese. Its dictionary is loaded at the first Chinese character.
-/// Full-width letters and digits become ASCII.
+/// They are the [`words`], except that an apostrophe splits a word, so that `Tom's` matches `Tom`, and
+/// that jieba segments Chinese. Its dictionary is loaded at the first Chinese character. Full-width
+/// letters and digits become ASCII.
 ///
 /// ```
 /// use cvcqa_data::text::terms;
@@ -33,7 +33,7 @@ pub fn terms(text: &str) -> Vec<String> {
     terms
 }
 
-/// The [`terms`] of `text` that are not stop words or interrogatives, in English or Chinese.
+/// Returns the [`terms`] of `text` that are not stop words or interrogatives, in English or Chinese.
 ///
 /// ```
 /// assert_eq!(cvcqa_data::text::keywords("Who flew Tom's kite?"), ["flew", "tom", "kite"]);
@@ -46,8 +46,8 @@ pub fn keywords(text: &str) -> Vec<String> {
     terms
 }
 
-/// The pieces of `text` that can change places: what lies between spaces, each with a space after it,
-/// and Chinese words as jieba divides them, without one.
+/// Returns the pieces of `text` that can change places: what lies between spaces, each with a space
+/// after it, and Chinese words as jieba divides them, without one.
 ///
 /// ```
 /// assert_eq!(cvcqa_data::text::spaced_words("Go, now! 我们喜欢"), ["Go, ", "now! ", "我们", "喜欢"]);
@@ -62,7 +62,7 @@ pub fn spaced_words(text: &str) -> Vec<String> {
     pieces.collect()
 }
 
-/// Whether `text` has a Chinese interrogative.
+/// Returns whether `text` has a Chinese interrogative.
 pub(crate) fn asks_in_chinese(text: &str) -> bool {
     text.contains(is_chinese_character)
         && (text.ends_with('吗') || terms(text).iter().any(|term| is_interrogative(term)))

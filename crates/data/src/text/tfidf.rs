@@ -46,7 +46,7 @@ impl TfIdf {
         }
     }
 
-    /// From 0 to 1; it is 0 if either text has no kept phrase.
+    /// Returns the cosine similarity of two texts, from 0 to 1. It is 0 if either has no known phrase.
     pub fn cosine(&self, first: &str, second: &str) -> f64 {
         let [first, second] = [first, second].map(|text| {
             let mut vector = phrases(text);
@@ -64,7 +64,7 @@ impl TfIdf {
     }
 }
 
-/// With their counts, in an order that makes sums repeatable.
+/// Counts the phrases of `text`. They are sorted, so that sums over them are reproducible.
 fn phrases(text: &str) -> BTreeMap<String, f64> {
     let (words, mut counts) = (terms(text), BTreeMap::new());
     for phrase in (1..=LONGEST_PHRASE).flat_map(|length| words.windows(length)) {

@@ -17,31 +17,8 @@ const PRONOUN_REACH: usize = 8;
 const BEFORE_PLACE: &[&str] = &["in", "In", "near"];
 /// Capitalised like people and places, but unlike one could stand for another: a continent holds
 /// the other places, and `Mom` is also somebody with a name.
-const NOT_NAMES: &[&str] = &[
-    "africa",
-    "antarctica",
-    "asia",
-    "europe",
-    "aunt",
-    "uncle",
-    "dad",
-    "daddy",
-    "father",
-    "grandma",
-    "grandpa",
-    "granny",
-    "mom",
-    "mommy",
-    "mother",
-    "mum",
-    "mama",
-    "papa",
-    "god",
-    "christmas",
-    "easter",
-    "halloween",
-    "thanksgiving",
-];
+const NOT_NAMES: &str = "africa antarctica asia europe aunt uncle dad daddy father grandma \
+    grandpa granny mom mommy mother mum mama papa god christmas easter halloween thanksgiving";
 
 /// How each word was written and what stood beside it, keyed by its lower case.
 #[derive(Debug, Clone, Default)]
@@ -94,22 +71,23 @@ impl Usage {
         }
     }
 
-    /// Whether the capital of `word` is more likely that of a name than that of a sentence or title.
+    /// Returns whether the capital of `word` is more likely that of a name than that of a sentence or
+    /// title.
     pub(super) fn could_be_name(&self, word: &str) -> bool {
         let counts = self.counts(word);
         is_capitalised(word) && counts.capitalised >= counts.lower_case && !is_stop_word(word)
     }
 
-    /// Whether `word` was used as a person's name or a place's, when the evidence is clear.
+    /// Returns whether `word` was used as a person's name or a place's, when the evidence is clear.
     pub(super) fn kind(&self, word: &str) -> Option<EntityKind> {
         let counts = self.counts(word);
         let is_name = self.could_be_name(word)
             && counts.capitalised > 2 * counts.lower_case
             && counts.capitalised > 4 * counts.after_article
             && !known_names::is_title(word)
-// Peoples act as persons do: "Americans said".
-&& !word.ends_with("ans")
-            && !NOT_NAMES.contains(&word.to_lowercase().as_str());
+            // Nationalities act as persons do: "Americans said".
+            && !word.ends_with("ans")
+            && !NOT_NAMES.split(' ').any(|other| other == word.to_lowercase());
         if is_name && counts.as_person > 2 * counts.as_place {
             Some(EntityKind::Person)
         } else if is_name && counts.as_place > (2 * counts.as_person).max(counts.capitalised / 4) {
@@ -127,7 +105,7 @@ impl Usage {
     }
 }
 
-/// True of `Tom` and `McKay`, but not of `I` or `BBC`.
+/// Returns true for `Tom` and `McKay`, but not for `I` or `BBC`.
 pub(super) fn is_capitalised(word: &str) -> bool {
     word.starts_with(char::is_uppercase) && word.ends_with(char::is_lowercase)
 }

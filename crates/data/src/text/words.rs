@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-/// The byte ranges of the words and numbers of `text`, in order, without punctuation.
+/// Returns the byte ranges of the words and numbers of `text`, in order, without punctuation.
 ///
 /// `don't`, `3.5` and `7:30` are one word each, and so is each Chinese character.
 pub fn words(text: &str) -> Vec<Range<usize>> {
@@ -28,7 +28,7 @@ pub fn words(text: &str) -> Vec<Range<usize>> {
     words
 }
 
-/// Whether `word`, in any case, is on NLTK's list of English stop words.
+/// Returns whether `word`, in any case, is on NLTK's list of English stop words.
 pub fn is_stop_word(word: &str) -> bool {
     static STOP_WORDS: LazyLock<HashSet<&str>> =
         LazyLock::new(|| stop_words::get("en").iter().copied().collect());

@@ -1,6 +1,6 @@
 //! Recognising Chinese text.
 
-/// Whether there are more Chinese characters than words of other scripts.
+/// Returns whether there are more Chinese characters than words of other scripts.
 pub(super) fn is_main_language<'a>(texts: impl IntoIterator<Item = &'a str>) -> bool {
     let (mut characters, mut other_words) = (0, 0);
     for text in texts {
@@ -13,7 +13,7 @@ pub(super) fn is_main_language<'a>(texts: impl IntoIterator<Item = &'a str>) -> 
     characters > other_words
 }
 
-/// The CJK ideographs, and the zero that years are written with.
+/// Returns the CJK ideographs, and the zero that years are written with.
 pub(super) fn is_character(character: char) -> bool {
     matches!(character,
         '〇'

@@ -15,7 +15,7 @@ pub(super) fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Articles go before the characters are parted, so that the `A` of `维生素A` stays.
+/// Splits into characters and words. Articles are removed first, so that the `A` of `维生素A` stays.
 pub(super) fn characters_and_words(text: &str) -> Vec<String> {
     let mut tokens = Vec::new();
     for word in words(&text.replace(chinese::is_punctuation, "")) {
@@ -40,7 +40,7 @@ fn blank_articles(text: &str) -> String {
     blanked
 }
 
-/// Python's `\w`, apart from the underscore, which has gone as punctuation.
+/// Matches Python's `\w`, apart from the underscore, which was removed as punctuation.
 fn is_in_word(character: char) -> bool {
     let is_mark = || {
         let code = u32::from(character);

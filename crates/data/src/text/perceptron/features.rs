@@ -53,7 +53,7 @@ struct Word {
     as_verb: Clause,
 }
 
-/// The context of each word of a sentence.
+/// Returns the context of each word of a sentence.
 pub(crate) fn contexts(sentence: &[&str], lexicon: Lexicon) -> Vec<Context> {
     let texts: Vec<String> = sentence.iter().map(|word| normalise(word)).collect();
     // Capitals mark names only where there are small letters too.
@@ -128,7 +128,7 @@ pub(crate) fn contexts(sentence: &[&str], lexicon: Lexicon) -> Vec<Context> {
 }
 
 impl History {
-    /// The features of a word that depend on the tags before it.
+    /// Returns the features of a word that depend on the tags before it.
     pub(crate) fn features(self, context: &Context) -> [u32; 10] {
         let Context { word, next, .. } = context;
         let last = u32::from(self.last);
@@ -193,7 +193,7 @@ impl Word {
     }
 }
 
-/// Whether capitals can be trusted. Much of the treebank is e-mail and chat, where they cannot.
+/// Returns whether capitals can be trusted. Much of the treebank is e-mail and chat, where they cannot.
 fn is_edited(sentence: &[&str]) -> bool {
     sentence
         .first()
@@ -213,7 +213,7 @@ fn feature(name: u32, values: &[u32]) -> u32 {
     (values.iter().fold(mix(1, &name), mix) >> 32) as u32
 }
 
-/// `Xx-0` for `Apollo-11`.
+/// Returns the word's shape, such as `Xx-0` for `Apollo-11`.
 fn shape(word: &str) -> String {
     let kind = |character: char| match character {
         _ if character.is_uppercase() => 'X',

@@ -7,7 +7,7 @@ pub(crate) fn hash(text: &str) -> u32 {
     })
 }
 
-/// The form in which a word is looked up: lower case, straight quotes, and 0 for any digit.
+/// Returns the form in which a word is looked up: lower case, straight quotes, and 0 for any digit.
 pub(crate) fn normalise(word: &str) -> String {
     if matches!(word, "``" | "''") {
         return "\"".to_owned();
@@ -41,7 +41,7 @@ impl Classes {
         found.map_or(0, |index| self.0[index].1)
     }
 
-    /// The word's ending and the class of what is left without it: `borders` may be new to us
+    /// Returns the word's ending and the class of what is left without it: `borders` may be new to us
     /// though `border` is not.
     pub(crate) fn stem_class(&self, word: &str) -> u32 {
         const ENDINGS: [&str; 6] = ["s", "ed", "ing", "est", "er", "ly"];

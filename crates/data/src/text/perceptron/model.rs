@@ -17,7 +17,7 @@ pub(crate) struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// `None` if the file is cut short.
+    /// Parses a weights file. Returns `None` if it is truncated.
     pub(crate) fn parse(mut bytes: &'a [u8]) -> Option<Self> {
         let (treebank, wordnet) = (take_classes(&mut bytes)?, take_classes(&mut bytes)?);
         let (mut features, mut weights) = (Vec::new(), Vec::new());

@@ -11,12 +11,12 @@ pub(crate) type Scores = [i32; TAGS.len()];
 struct Path {
     score: i64,
     history: History,
-    /// Its place in the beam one word earlier.
+    /// The index of its predecessor in the previous word's beam.
     parent: usize,
 }
 
-/// Each word's tag, as a position in `TAGS`. `start` gives the scores that the word at a position
-/// starts with, and `add` adds a feature's weights.
+/// Returns each word's tag, as a position in `TAGS`. `start` gives the scores that the word at a
+/// position starts with, and `add` adds a feature's weights.
 pub(crate) fn best_tags(
     contexts: &[Context],
     start: impl Fn(usize) -> Scores,

@@ -1,12 +1,12 @@
-//! AddVerb: the main verb gives way to its opposite, or to one that has nothing to do with it.
+//! AddVerb: the statement's main verb is replaced by an antonym or an unrelated verb.
 
-use super::asked::Wanted;
-use super::frame::{self, Frame};
-use super::gap::TRANSITIVE_FRAMES;
-use super::inflection::{Form, inflect};
-use super::predicate::is_noun_phrase;
-use super::statement::Statement;
-use super::{Context, figures, listed, names};
+use super::grammar::frame::{self, Frame};
+use super::grammar::gap::TRANSITIVE_FRAMES;
+use super::grammar::inflection::{Form, inflect};
+use super::grammar::predicate::is_noun_phrase;
+use super::grammar::statement::Statement;
+use super::grammar::wh_phrase::AnswerType;
+use super::{Context, listed, names, numbers};
 use crate::SkipReason;
 use crate::random::Random;
 
@@ -30,7 +30,7 @@ const FAMILIES: [&str; 6] = [
 /// Each tells of the same event as its opposite: what was sold was also bought.
 const CONVERSES: &str = "borrow buy export give import lend receive sell send take";
 
-pub(super) fn put_in(
+pub(super) fn apply(
     statement: &mut Statement,
     context: &Context,
     random: &mut Random,
@@ -59,20 +59,21 @@ pub(super) fn put_in(
     Ok(())
 }
 
-/// Any verb at all would answer "What did she do?" or "What happened to her?".
+/// Recognises questions that any verb would answer, such as "What did she do?".
 fn asks_for_action(statement: &Statement) -> bool {
     let lemma = &statement.verb.lemma;
     listed("act behave do feel react respond treat", lemma)
-        || (listed("happen occur", lemma) && statement.asked.wanted == Wanted::Thing)
+        || (listed("happen occur", lemma) && statement.asked.answer_type == AnswerType::Thing)
 }
 
 /// "Who was the judge?" can become "Hugo Evans praised the judge", which says nothing of who that
 /// was. Only a name makes sense of such a sentence.
 fn equates_name(statement: &Statement, context: &Context) -> bool {
-    let wanted = statement.asked.wanted;
+    let answer_type = statement.asked.answer_type;
     let predicate = &statement.words[statement.verb.at + 1..];
-    (wanted == Wanted::Person || (wanted == Wanted::Thing && names::is_name(context.gold)))
-        && !figures::is_date(context.gold)
+    (answer_type == AnswerType::Person
+        || (answer_type == AnswerType::Thing && names::is_name(context.gold)))
+        && !numbers::is_date(context.gold)
         && statement.words[0].tag == "GAP"
         && is_noun_phrase(predicate)
         && predicate[0].tagged("DT NNP PRP$")
@@ -81,10 +82,10 @@ fn equates_name(statement: &Statement, context: &Context) -> bool {
 fn antonyms<'a>(statement: &Statement, frame: &Frame, context: &Context<'a>) -> Vec<&'a str> {
     // "It fell by 9%" and "it fell through neglect" would deny how much or why it rose, and
     // "it closed in May" may deny that it opened in June; "it closed in Lima" says where it was.
-    let leaves_gold_true = match statement.asked.wanted {
-        Wanted::Person | Wanted::Owner | Wanted::Count => true,
-        Wanted::Thing => !figures::is_figure(context.gold) && !asks_place(statement),
-        Wanted::Time => figures::year(context.gold).is_some(),
+    let leaves_gold_true = match statement.asked.answer_type {
+        AnswerType::Person | AnswerType::Owner | AnswerType::Count => true,
+        AnswerType::Thing => !numbers::is_numeric(context.gold) && !asks_place(statement),
+        AnswerType::Time => numbers::year(context.gold).is_some(),
         _ => false,
     };
     let frames: &[u8] = match frame {
@@ -155,7 +156,7 @@ fn unrelated(frame: &Frame) -> &'static str {
     }
 }
 
-/// Whether `other` means nothing like `lemma`, and the example uses it in no form or sense.
+/// Returns whether `other` means nothing like `lemma`, and the example uses it in no form or sense.
 fn is_safe(other: &str, lemma: &str, context: &Context) -> bool {
     let is_used = |word: &str| context.passage.mentions(word) || context.question.mentions(word);
     // The meaning of "cause alarm" is in its noun.

@@ -1,4 +1,4 @@
-//! An example that is fit to attack, and the rules for any option added to it.
+//! A multiple-choice example that can be attacked, and the rules for any option added to it.
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -7,16 +7,16 @@ use cvcqa_data::ChoiceExample;
 use regex::Regex;
 
 use crate::SkipReason;
-use crate::question::{Asks, Question};
+use crate::choice::question::{Question, QuestionType};
+use crate::lexical::bag_of_words::BagOfWords;
 use crate::random::Random;
-use crate::wording::Wording;
 
 /// A labelled example with distinct options.
 pub(crate) struct Target<'a> {
     pub(crate) example: &'a ChoiceExample,
     pub(crate) question: Question,
     answer: usize,
-    options: Vec<Wording>,
+    options: Vec<BagOfWords>,
 }
 
 impl<'a> Target<'a> {
@@ -37,7 +37,7 @@ impl<'a> Target<'a> {
         let options = example
             .options
             .iter()
-            .map(|option| Wording::new(option))
+            .map(|option| BagOfWords::new(option))
             .collect();
         Ok(Self {
             example,
@@ -51,7 +51,7 @@ impl<'a> Target<'a> {
         &self.example.options[self.answer]
     }
 
-    pub(crate) fn gold_wording(&self) -> &Wording {
+    pub(crate) fn gold_words(&self) -> &BagOfWords {
         &self.options[self.answer]
     }
 
@@ -61,26 +61,27 @@ impl<'a> Target<'a> {
 
     /// Refuses an example in which `count` true but unrelated options could not all be wrong.
     pub(crate) fn check_replaceable(&self, count: usize) -> Result<(), SkipReason> {
-        match self.question.asks {
+        match self.question.kind {
             _ if self.options.len() <= count => Err(SkipReason::TooFewOptions),
-            Asks::Falsehood => Err(SkipReason::NegativeQuestion),
-            Asks::AnyTruth => Err(SkipReason::OpenQuestion),
+            QuestionType::Falsehood => Err(SkipReason::NegativeQuestion),
+            QuestionType::AnyTruth => Err(SkipReason::OpenQuestion),
             _ if names_options(self.gold()) => Err(SkipReason::GoldNamesOptions),
             _ => Ok(()),
         }
     }
 
-    /// Whether `option` differs from every option, and neither includes the gold nor is part of it.
-    pub(crate) fn admits(&self, option: &Wording) -> bool {
+    /// Returns whether `option` differs from every option, and neither includes the gold nor is part of
+    /// it.
+    pub(crate) fn admits(&self, option: &BagOfWords) -> bool {
         !option.is_empty()
-            && !option.nests_with(self.gold_wording())
+            && !option.nests_with(self.gold_words())
             && !self
                 .options
                 .iter()
                 .any(|existing| existing.has_same_words(option))
     }
 
-    /// A copy in which `added` stand in place of as many wrong options.
+    /// Returns a copy of the example in which `added` replace as many wrong options.
     pub(crate) fn with_options(&self, added: &[&str], random: &mut Random) -> ChoiceExample {
         let mut attacked = self.example.clone();
         for (index, &option) in random.shuffled(self.wrong_indices()).into_iter().zip(added) {
@@ -90,7 +91,7 @@ impl<'a> Target<'a> {
     }
 }
 
-/// Whether `option` is "both A and B", "none of the above" or the like.
+/// Returns whether `option` is "both A and B", "none of the above" or the like.
 pub(crate) fn names_options(option: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
         let alternatives = [

@@ -5,18 +5,18 @@ use super::words::{BE, DO, HAVE, MODALS, Word, past_adverbs};
 use crate::WordNet;
 
 #[derive(Debug, Clone)]
-pub(super) struct Verb {
-    /// Its place among the words.
-    pub(super) at: usize,
-    pub(super) lemma: String,
-    pub(super) form: Form,
-    pub(super) is_passive: bool,
+pub(crate) struct Verb {
+    /// The verb's index among the words.
+    pub(crate) at: usize,
+    pub(crate) lemma: String,
+    pub(crate) form: Form,
+    pub(crate) is_passive: bool,
 }
 
 impl Verb {
-    /// The main verb of the group whose finite verb is at `first`. `None` if it is negated: a
+    /// Returns the main verb of the group whose finite verb is at `first`. `None` if it is negated: a
     /// sentence about anything else would then be a right answer.
-    pub(super) fn of_group(words: &[Word], first: usize, wordnet: &WordNet) -> Option<Self> {
+    pub(crate) fn of_group(words: &[Word], first: usize, wordnet: &WordNet) -> Option<Self> {
         let (mut at, mut form, mut is_passive) =
             (first, finite_form(&words[first], wordnet), false);
         loop {
@@ -48,13 +48,13 @@ impl Verb {
         })
     }
 
-    pub(super) fn is_copula(&self) -> bool {
+    pub(crate) fn is_copula(&self) -> bool {
         self.lemma == "be"
     }
 }
 
-/// The form of the word at `at`, if it is a verb that `auxiliary` can govern.
-pub(super) fn form_after(
+/// Returns the form of the word at `at`, if it is a verb that `auxiliary` can govern.
+pub(crate) fn form_after(
     auxiliary: &Word,
     words: &[Word],
     at: usize,
@@ -67,7 +67,7 @@ pub(super) fn form_after(
             || (word.tagged("JJ") && word.lower.ends_with("ed") && is_inflected())
             || word.is("been had")
     };
-    // As in "are armed forces".
+    // An example is "are armed forces".
     let modifies_noun = (words.get(at + 1)).is_some_and(|next| next.tagged("NN NNS"))
         && !word.is("called named considered given awarded termed");
     if auxiliary.is(MODALS) {

@@ -2,8 +2,8 @@
 
 use cvcqa_data::text;
 
+use crate::lexical::bag_of_words::stem;
 use crate::random::fnv1a;
-use crate::wording::stem;
 
 /// The hash of a keyword's stem.
 pub(crate) type Keyword = u64;
@@ -34,7 +34,7 @@ impl Keywords {
         self.0.binary_search(&keyword).is_ok()
     }
 
-    /// How many both have, in time that follows the smaller.
+    /// Counts the keywords in both sets, in time proportional to the smaller.
     pub(crate) fn shared(&self, other: &Self) -> usize {
         if self.len() > other.len() {
             return other.shared(self);

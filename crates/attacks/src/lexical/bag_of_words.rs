@@ -1,4 +1,4 @@
-//! Texts compared by their words.
+//! Comparing texts by their sets of words and stems.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -8,7 +8,7 @@ use cvcqa_data::text;
 /// Longer texts are never added as options: they would crowd the passage out of a model's input.
 pub(crate) const MAX_ADDED_BYTES: usize = 300;
 
-/// In order of value, as far as twenty.
+/// The words for the numbers from 0 to 20, in order.
 pub(crate) const NUMBER_WORDS: [&str; 21] = [
     "zero",
     "one",
@@ -32,11 +32,11 @@ pub(crate) const NUMBER_WORDS: [&str; 21] = [
     "nineteen",
     "twenty",
 ];
-/// From twenty.
+/// The words for the multiples of ten from 20 to 90.
 pub(crate) const TENS_WORDS: [&str; 8] = [
     "twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety",
 ];
-/// From first.
+/// The words for the ordinals from 1 to 10.
 pub(crate) const ORDINAL_WORDS: [&str; 10] = [
     "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth",
 ];
@@ -51,17 +51,17 @@ const IRREGULAR_FORMS: &str = "went:go gone:go goes:go going:go ate:eat eaten:ea
     written:write broke:break broken:break built:build";
 
 /// The words of a text, without order, case or punctuation.
-pub(crate) struct Wording {
+pub(crate) struct BagOfWords {
     all: BTreeSet<String>,
-    /// The stems of those that are not stop words.
+    /// The stems of the words that are not stop words.
     pub(crate) content: Stems,
 }
 
-/// Words reduced so that `walks` meets `walked`, and `two` meets `2`.
+/// A set of stems, in which `walks` matches `walked` and `two` matches `2`.
 #[derive(Default)]
 pub(crate) struct Stems(BTreeSet<String>);
 
-impl Wording {
+impl BagOfWords {
     pub(crate) fn new(text: &str) -> Self {
         let all: BTreeSet<String> = terms(text).collect();
         let content = Stems::of_content(all.iter().map(String::as_str));
@@ -76,14 +76,14 @@ impl Wording {
         self.all == other.all
     }
 
-    /// Whether it has the name or number that `entity` starts with, in any form.
+    /// Returns whether it has the name or number that `entity` starts with, in any form.
     pub(crate) fn mentions(&self, entity: &str) -> bool {
         terms(entity)
             .next()
             .is_some_and(|term| self.all.contains(&term) || self.content.0.contains(&stem(&term)))
     }
 
-    /// Whether the words of one include the other's, counting stop words or not.
+    /// Returns whether the words of one include the other's, counting stop words or not.
     pub(crate) fn nests_with(&self, other: &Self) -> bool {
         self.all.is_subset(&other.all)
             || other.all.is_subset(&self.all)
@@ -92,7 +92,7 @@ impl Wording {
 }
 
 impl Stems {
-    /// `terms` are in lower case.
+    /// Collects the stems of the lower-case `terms` that are not stop words.
     pub(crate) fn of_content<'a>(terms: impl Iterator<Item = &'a str>) -> Self {
         Self(
             terms
@@ -114,13 +114,13 @@ impl Stems {
         self.0.intersection(&other.0).count()
     }
 
-    /// The share of the smaller set that the larger has too; 0 if either is empty.
+    /// Returns the share of the smaller set that the larger has too; 0 if either is empty.
     pub(crate) fn overlap(&self, other: &Self) -> f64 {
         self.shared(other) as f64 / self.len().min(other.len()).max(1) as f64
     }
 }
 
-/// The words in lower case, split at inner punctuation so that `Tom's` meets `Tom`.
+/// Returns the words in lower case, split at inner punctuation so that `Tom's` matches `Tom`.
 pub(crate) fn terms(text: &str) -> impl Iterator<Item = String> {
     text::words(text)
         .into_iter()
@@ -151,12 +151,12 @@ pub(crate) fn stem(term: &str) -> String {
     };
     let term = &term[..strip(term, &["ing", "ied", "ies", "ed", "es", "ly", "s"])];
     let mut letters: Vec<char> = term[..strip(term, &["e", "y"])].chars().collect();
-    // `stopped` meets `stop`; the cut joins `decision` to `decisive` and such.
+    // This makes `stopped` match `stop`. Keeping six letters makes `decision` match `decisive`.
     letters.dedup();
     letters.into_iter().take(6).collect()
 }
 
-/// The value of `7`, `07`, `7th`, `seven` or `seventh`.
+/// Returns the value of `7`, `07`, `7th`, `seven` or `seventh`.
 pub(crate) fn number_value(term: &str) -> Option<u64> {
     let position = |words: &[&str]| {
         words

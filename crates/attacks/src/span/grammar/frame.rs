@@ -1,16 +1,16 @@
 //! What follows a verb, which its replacement must be able to take too.
 
-use super::listed;
 use super::verb_group::Verb;
 use super::words::{PARTICLES, Word, has_bare_clause, past_adverbs};
+use crate::lexical::listed;
 
-pub(super) const SAYING: &str = "acknowledge admit agree announce argue assert assume believe \
+pub(crate) const SAYING: &str = "acknowledge admit agree announce argue assert assume believe \
     claim conclude decide declare demonstrate determine discover estimate expect fear feel find \
     hope indicate insist know note observe predict propose prove realize report reveal rule say \
     show state suggest suspect theorize think warn write";
-pub(super) const GIVING: &str = "ask award charge cost deny give grant hand lend offer owe pay \
+pub(crate) const GIVING: &str = "ask award charge cost deny give grant hand lend offer owe pay \
     promise sell send show teach tell";
-pub(super) const NAMING: &str = "appoint call consider crown declare deem designate dub elect \
+pub(crate) const NAMING: &str = "appoint call consider crown declare deem designate dub elect \
     entitle label name nickname proclaim rename term title";
 const WITH_OBJECT_AND_INFINITIVE: &str = "advise allow ask authorize cause compel convince enable \
     encourage expect force get help inspire instruct invite lead order permit persuade prompt \
@@ -21,7 +21,7 @@ const IDIOMS: &str = "take_place take_part take_effect take_over give_rise give_
 
 /// A passive has the frame of its active.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Frame {
+pub(crate) enum Frame {
     Alone,
     Preposition(String),
     Infinitive,
@@ -35,12 +35,12 @@ pub(super) enum Frame {
 
 /// Removes what belongs to this verb alone, such as its particle, and supplies the "to" that
 /// only "help" can do without.
-pub(super) fn detach(words: &mut Vec<Word>, verb: &Verb) {
+pub(crate) fn detach(words: &mut Vec<Word>, verb: &Verb) {
     let after = verb.at + 1;
     let is_own = |at: usize| {
         words.get(at).is_some_and(|word| {
             let is_followed_by = |list| words.get(at + 1).is_some_and(|next| next.is(list));
-            // As in "grew in number".
+            // An example is "grew in number".
             let has_object = words.get(at + 1).is_some_and(|next| next.tagged("NN CD"));
             (word.tag == "RP" && !(word.is("in on") && has_object))
                 || (word.is(PARTICLES) && !is_followed_by("of"))
@@ -62,7 +62,7 @@ pub(super) fn detach(words: &mut Vec<Word>, verb: &Verb) {
 }
 
 impl Frame {
-    pub(super) fn of(words: &[Word], verb: &Verb) -> Option<Self> {
+    pub(crate) fn of(words: &[Word], verb: &Verb) -> Option<Self> {
         let lemma = verb.lemma.as_str();
         let rest = &words[past_adverbs(words, verb.at + 1)..];
         let is_reporting = listed(SAYING, lemma) && !verb.is_passive;
@@ -73,7 +73,7 @@ impl Frame {
         {
             return (is_reporting && !rest[0].is_preposition()).then_some(Self::Clause);
         }
-        // As in "said in May that".
+        // An example is "said in May that".
         if is_reporting && rest.iter().any(|word| word.is("that") && word.tag == "IN") {
             return rest[0].is("in on at during after").then_some(Self::Clause);
         }
@@ -116,7 +116,8 @@ impl Frame {
         }
     }
 
-    /// `is_closed` says that `rest` cannot be part of the object.
+    /// Finds the verb's frame from the words after it. If `is_closed`, `rest` is not part of its
+    /// object.
     fn after_object(rest: &[Word], lemma: &str, is_closed: bool) -> Option<Self> {
         let Some(next) = rest.first() else {
             return (is_closed || !listed(NAMING, lemma)).then_some(Self::Object);
@@ -155,7 +156,7 @@ fn is_infinitive(words: &[Word]) -> bool {
     words[0].is("to") && (words.get(past_adverbs(words, 1))).is_some_and(|verb| verb.tagged("VB"))
 }
 
-/// The length of the noun phrase that `words` start with, with any "of" phrases.
+/// Returns the length of the noun phrase that `words` start with, with any "of" phrases.
 fn object_length(words: &[Word]) -> usize {
     let ends = |&at: &usize| {
         let (word, before) = (&words[at], at.checked_sub(1).map(|before| &words[before]));

@@ -1,10 +1,10 @@
 //! Where, after the verb, the answer of a question belongs.
 
 use super::frame::{GIVING, NAMING, SAYING};
-use super::listed;
 use super::verb_group::Verb;
 use super::words::{BE, PARTICLES, Word, has_bare_clause, past_adverbs};
 use crate::WordNet;
+use crate::lexical::listed;
 
 /// Verbs whose infinitive is their complement, and not their purpose.
 const WITH_INFINITIVE: &str = "agree aim appear attempt begin cease choose claim come continue \
@@ -12,10 +12,10 @@ const WITH_INFINITIVE: &str = "agree aim appear attempt begin cease choose claim
     refuse seek seem start strive tend threaten try vow want wish";
 
 /// WordNet's frames with a direct object.
-pub(super) const TRANSITIVE_FRAMES: &[u8] = &[8, 9, 10, 11];
+pub(crate) const TRANSITIVE_FRAMES: &[u8] = &[8, 9, 10, 11];
 
-/// The place after a preposition that has no object: "work with in Rome".
-pub(super) fn after_stranded(words: &[Word], from: usize) -> Option<usize> {
+/// Returns the place after a preposition that has no object: "work with in Rome".
+pub(crate) fn after_stranded(words: &[Word], from: usize) -> Option<usize> {
     let is_stranded = |&at: &usize| {
         let word = &words[at];
         let Some(next) = words.get(past_adverbs(words, at + 1)) else {
@@ -34,13 +34,13 @@ pub(super) fn after_stranded(words: &[Word], from: usize) -> Option<usize> {
     (from..words.len()).rev().find(is_stranded).map(|at| at + 1)
 }
 
-/// "At first" and "as well" lack nothing.
+/// Recognises idioms such as "at first" and "as well", whose preposition lacks no object.
 fn word_is_idiom(words: &[Word], at: usize) -> bool {
     (words.get(at + 1)).is_some_and(|next| next.is("first well least most all once now then"))
 }
 
-/// The place of a missing object.
-pub(super) fn of_object(words: &[Word], verb: &Verb, wordnet: &WordNet) -> Option<usize> {
+/// Returns the index of a missing object.
+pub(crate) fn of_object(words: &[Word], verb: &Verb, wordnet: &WordNet) -> Option<usize> {
     let lemma = verb.lemma.as_str();
     let mut at = verb.at + 1;
     at += usize::from(
@@ -84,7 +84,7 @@ pub(super) fn of_object(words: &[Word], verb: &Verb, wordnet: &WordNet) -> Optio
     }
 }
 
-/// The gap of a reported clause that starts at `start`: "say _ caused it", "say it was _".
+/// Returns the gap of a reported clause that starts at `start`: "say _ caused it", "say it was _".
 fn in_clause(words: &[Word], start: usize) -> Option<usize> {
     let last = words.last()?;
     if words[start].is_finite() {

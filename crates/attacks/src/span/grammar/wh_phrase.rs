@@ -1,14 +1,14 @@
-//! The phrase that asks, such as "how many ships", and what it asks for.
+//! A question's wh-phrase, such as "how many ships", and the type of answer that it asks for.
 
 use super::words::{DO, QUESTION_WORDS, Word, has_bare_clause};
 use crate::WordNet;
 
-pub(super) const KIND_NOUNS: &str = "kind kinds type types sort sorts form forms style styles";
+pub(crate) const KIND_NOUNS: &str = "kind kinds type types sort sorts form forms style styles";
 const TIME_NOUNS: &str = "year years date dates day month century centuries decade decades time \
     period era";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wanted {
+pub(crate) enum AnswerType {
     Person,
     Owner,
     Thing,
@@ -23,28 +23,28 @@ pub(super) enum Wanted {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Asked {
-    pub(super) wanted: Wanted,
+pub(crate) struct WhPhrase {
+    pub(crate) answer_type: AnswerType,
     /// The rest of the phrase: "ships of the fleet".
-    pub(super) nouns: Vec<Word>,
+    pub(crate) nouns: Vec<Word>,
 }
 
-impl Asked {
-    /// The phrase that `words` consist of.
-    pub(super) fn new(words: &[Word]) -> Option<Self> {
+impl WhPhrase {
+    /// Parses `words` as a wh-phrase.
+    pub(crate) fn new(words: &[Word]) -> Option<Self> {
         let second = words.get(1).map_or("", |word| &word.lower);
-        let (wanted, length) = match (words.first()?.lower.as_str(), second) {
-            ("who" | "whom", _) => (Wanted::Person, 1),
-            ("whose", _) => (Wanted::Owner, 1),
-            ("what" | "which", _) => (Wanted::Thing, 1),
-            ("when", "") => (Wanted::Time, 1),
-            ("where", "") => (Wanted::Place, 1),
-            ("why", "") => (Wanted::Reason, 1),
-            ("how", "") => (Wanted::Manner, 1),
-            ("how", "many") => (Wanted::Count, 2),
-            ("how", "much") => (Wanted::Amount, 2),
-            ("how", "long") if words.len() == 2 => (Wanted::Duration, 2),
-            ("how", "often") if words.len() == 2 => (Wanted::Frequency, 2),
+        let (answer_type, length) = match (words.first()?.lower.as_str(), second) {
+            ("who" | "whom", _) => (AnswerType::Person, 1),
+            ("whose", _) => (AnswerType::Owner, 1),
+            ("what" | "which", _) => (AnswerType::Thing, 1),
+            ("when", "") => (AnswerType::Time, 1),
+            ("where", "") => (AnswerType::Place, 1),
+            ("why", "") => (AnswerType::Reason, 1),
+            ("how", "") => (AnswerType::Manner, 1),
+            ("how", "many") => (AnswerType::Count, 2),
+            ("how", "much") => (AnswerType::Amount, 2),
+            ("how", "long") if words.len() == 2 => (AnswerType::Duration, 2),
+            ("how", "often") if words.len() == 2 => (AnswerType::Frequency, 2),
             _ => return None,
         };
         // An answer need not be "other" than anything, nor as many as were asked for.
@@ -54,7 +54,7 @@ impl Asked {
             .skip_while(is_idle)
             .cloned()
             .collect();
-        // As in "What year Ada died?".
+        // An example is "What year Ada died?".
         let hides_subject = nouns.windows(2).any(|pair| {
             (pair[0].is_noun() && pair[1].tagged("DT PRP"))
                 || (pair[0].is(TIME_NOUNS) && pair[1].is_name())
@@ -69,19 +69,20 @@ impl Asked {
         if hides_subject || is_broken {
             return None;
         }
-        let mut asked = Self { wanted, nouns };
+        let mut asked = Self { answer_type, nouns };
         // These may be objects or adverbs: "Which way did it turn?".
         if asked.head().is_some_and(|head| head.is("direction way")) {
             return None;
         }
-        if wanted == Wanted::Thing && asked.head().is_some_and(|head| head.is(TIME_NOUNS)) {
-            asked.wanted = Wanted::Time;
+        if answer_type == AnswerType::Thing && asked.head().is_some_and(|head| head.is(TIME_NOUNS))
+        {
+            asked.answer_type = AnswerType::Time;
         }
         Some(asked)
     }
 
-    /// The nouns before any preposition or participle.
-    pub(super) fn core(&self) -> &[Word] {
+    /// Returns the nouns before any preposition or participle.
+    pub(crate) fn core(&self) -> &[Word] {
         let ends = |at: &usize| {
             let word = &self.nouns[*at];
             word.is_preposition()
@@ -91,22 +92,24 @@ impl Asked {
         &self.nouns[..(0..self.nouns.len()).find(ends).unwrap_or(self.nouns.len())]
     }
 
-    pub(super) fn head(&self) -> Option<&Word> {
+    pub(crate) fn head(&self) -> Option<&Word> {
         self.core().last()
     }
 
     /// Whether, with no preposition, it says when, where, why or how rather than who or what.
-    pub(super) fn is_adverbial(&self) -> bool {
-        match self.wanted {
-            Wanted::Person | Wanted::Owner | Wanted::Thing | Wanted::Amount => false,
-            Wanted::Count => self.head().is_some_and(|head| head.is("times")),
+    pub(crate) fn is_adverbial(&self) -> bool {
+        match self.answer_type {
+            AnswerType::Person | AnswerType::Owner | AnswerType::Thing | AnswerType::Amount => {
+                false
+            }
+            AnswerType::Count => self.head().is_some_and(|head| head.is("times")),
             _ => true,
         }
     }
 }
 
-/// The place of the word that asks. Others of its kind open clauses.
-pub(super) fn question_word(words: &[Word]) -> Option<usize> {
+/// Returns the index of the main question word. Any other wh-words open subordinate clauses.
+pub(crate) fn question_word(words: &[Word]) -> Option<usize> {
     let asks = |&at: &usize| {
         let (word, next) = (&words[at], words.get(at + 1));
         if word.is("when where why") {
@@ -123,9 +126,9 @@ pub(super) fn question_word(words: &[Word]) -> Option<usize> {
     (!words[at..].windows(2).any(is_second_question)).then_some(at)
 }
 
-/// If the word at `asks` heads its clause, the length of what comes before it and any preposition
-/// of its own: "In 1902, " or nothing.
-pub(super) fn opening(words: &[Word], asks: usize) -> Option<usize> {
+/// If the question word at `asks` starts its clause, returns the number of words before it and its
+/// preposition, such as those of "In 1902,".
+pub(crate) fn opening(words: &[Word], asks: usize) -> Option<usize> {
     let mut before = &words[..asks];
     if let [rest @ .., last] = before
         && is_hedge(last, &words[asks])
@@ -149,13 +152,13 @@ pub(super) fn opening(words: &[Word], asks: usize) -> Option<usize> {
     (is_adverbial && (last.is(",") || !before.iter().any(Word::is_finite))).then_some(before.len())
 }
 
-/// As in "about how many" and "at roughly what time".
-pub(super) fn is_hedge(word: &Word, asks: &Word) -> bool {
+/// Returns whether `word` softens the question word, as in "about how many" or "at roughly what time".
+pub(crate) fn is_hedge(word: &Word, asks: &Word) -> bool {
     word.is("approximately roughly exactly") || (word.is("about around") && asks.is("how"))
 }
 
-/// The place of the verb that follows the phrase with which `words` start.
-pub(super) fn first_verb(words: &[Word], wordnet: &WordNet) -> Option<usize> {
+/// Returns the index of the verb that follows the phrase with which `words` start.
+pub(crate) fn first_verb(words: &[Word], wordnet: &WordNet) -> Option<usize> {
     let verbs = wordnet.verbs();
     let can_follow = |at: usize| !words[at - 1].tagged("DT TO IN POS PRP$ CC");
     let is_tagged = |&at: &usize| {
@@ -181,8 +184,8 @@ pub(super) fn first_verb(words: &[Word], wordnet: &WordNet) -> Option<usize> {
     (places.clone().find(is_tagged)).or_else(|| places.clone().find(looks_like_one))
 }
 
-/// The length of the phrase with which `words` start, where it stands in its answer's place.
-pub(super) fn length_in_place(words: &[Word]) -> usize {
+/// Returns the length of the phrase with which `words` start, where it stands in its answer's place.
+pub(crate) fn length_in_place(words: &[Word]) -> usize {
     let mut length = if words[0].is("how") {
         words.len().min(2)
     } else {

@@ -1,27 +1,27 @@
-//! AddSent: the statement keeps its verb, and comes to be about other things.
+//! AddSent: the statement keeps its verb, and its names, numbers and one other word are replaced.
 
 use cvcqa_data::text::{EntityFinder, EntityKind};
 
-use super::asked::Wanted;
+use super::grammar::statement::Statement;
+use super::grammar::wh_phrase::AnswerType;
+use super::grammar::words::{Word, text_of};
 use super::names::{self, Kind};
-use super::statement::Statement;
-use super::words::{Word, text_of};
 use super::{Context, any_of, listed};
 use crate::SkipReason;
+use crate::lexical::replacements::{another_number, listed_names};
 use crate::random::Random;
-use crate::stand_ins::{another_number, listed_names};
 
 const TRIES: usize = 24;
 const NOT_NAMES: &str = "AD BC BCE CE CD CEO DNA DVD GDP Mr. Mrs. Dr. St. TV";
 
 /// Changes every name and number, and one word to its opposite: a second could undo the first.
-pub(super) fn put_in(
+pub(super) fn apply(
     statement: &mut Statement,
     context: &Context,
     random: &mut Random,
 ) -> Result<(), SkipReason> {
     // "Did" needs a deed for its answer, and the fakes are things.
-    if statement.verb.lemma == "do" && statement.asked.wanted == Wanted::Thing {
+    if statement.verb.lemma == "do" && statement.asked.answer_type == AnswerType::Thing {
         return Err(SkipReason::NoFakeAnswer);
     }
     // A new opening is not enough: "According to" anyone, the clause would answer the question.
@@ -33,7 +33,7 @@ pub(super) fn put_in(
         .ok_or(SkipReason::NothingToAlter)
 }
 
-/// Whether a change was made that alters what the words are about.
+/// Returns whether a change was made that alters what the words are about.
 fn change_entities(words: &mut Vec<Word>, context: &Context, random: &mut Random) -> bool {
     let (mut at, mut has_changed) = (0, false);
     while at < words.len() {
@@ -73,7 +73,7 @@ fn change_entities(words: &mut Vec<Word>, context: &Context, random: &mut Random
     has_changed
 }
 
-/// With the number of words that it replaces: "Lima Bridge" keeps the noun of "London Bridge".
+/// Returns a new name and how many words it replaces: "London Bridge" becomes "Lima Bridge".
 fn other_name(
     name: &[Word],
     follows_article: bool,
@@ -106,7 +106,7 @@ fn other_name(
             )
         }
         Some(other) => other,
-        None if follows_article => Kind::Body.invent(random),
+        None if follows_article => Kind::Organisation.invent(random),
         None if kind == Some(Kind::Place) => Kind::Place.invent(random),
         None if name.len() > 1 => Kind::Person.invent(random),
         None => surname,
@@ -159,7 +159,7 @@ fn change_to_opposite(words: &mut [Word], verb: usize, context: &Context) -> boo
     })
 }
 
-/// Keeps "a" and "an" right.
+/// Replaces one word, and corrects a preceding "a" or "an".
 fn replace(words: &mut [Word], at: usize, text: &str) {
     words[at].set_text(text);
     let lower = &words[at].lower;

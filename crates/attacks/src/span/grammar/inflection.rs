@@ -3,7 +3,7 @@
 use crate::WordNet;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Base,
     Third,
     Past,
@@ -11,8 +11,8 @@ pub(super) enum Form {
     Gerund,
 }
 
-/// Each is `base:past`, then `:participle` where that differs. WordNet lists irregular forms, but
-/// not which is which, nor those that equal the base.
+/// Irregular verbs are listed as `base:past`, with `:participle` where that differs. WordNet lists
+/// irregular forms too, but does not say which is which, and omits those that equal the base.
 const IRREGULAR: &str = "arise:arose:arisen awake:awoke:awoken bear:bore:borne beat:beat:beaten \
     begin:began:begun bend:bent bet:bet bid:bid bind:bound bite:bit:bitten bleed:bled \
     blow:blew:blown break:broke:broken breed:bred bring:brought build:built burst:burst buy:bought \
@@ -38,8 +38,8 @@ const PREFIXES: [&str; 12] = [
     "", "be", "broad", "fore", "mis", "out", "over", "re", "un", "under", "up", "with",
 ];
 
-/// Of a phrase such as `rule_out`, the first word is inflected.
-pub(super) fn inflect(lemma: &str, form: Form, wordnet: &WordNet) -> String {
+/// Returns the given form of a verb. In a phrase such as `rule_out`, the first word is inflected.
+pub(crate) fn inflect(lemma: &str, form: Form, wordnet: &WordNet) -> String {
     if let Some((verb, rest)) = lemma.split_once('_') {
         return format!(
             "{} {}",
@@ -87,7 +87,7 @@ fn irregular(lemma: &str, form: Form) -> Option<String> {
     })
 }
 
-/// Whether the last letter doubles depends on stress, which only WordNet's exceptions tell.
+/// Returns whether the last letter doubles depends on stress, which only WordNet's exceptions tell.
 fn suffixed(lemma: &str, suffix: &str, wordnet: &WordNet) -> String {
     let last = lemma
         .chars()

@@ -1,4 +1,4 @@
-//! Adv4: a wrong option, with other entities, is appended to the passage.
+//! Add1Ent2Pas (Adv4): a wrong option, with its entities replaced, is appended to the passage.
 
 use std::sync::LazyLock;
 
@@ -7,37 +7,40 @@ use cvcqa_data::text::{self, Entity, EntityFinder, EntityKind};
 use regex::Regex;
 
 use crate::SkipReason;
-use crate::question::Asks;
+use crate::choice::question::QuestionType;
+use crate::choice::target::{Target, names_options};
+use crate::lexical::bag_of_words::{BagOfWords, MAX_ADDED_BYTES};
+use crate::lexical::replacements::{ReplacementPool, capitalised};
 use crate::random::Random;
-use crate::stand_ins::{StandIns, capitalised};
-use crate::target::{Target, names_options};
-use crate::wording::{MAX_ADDED_BYTES, Wording};
 
 /// The entities of a whole data set.
-pub(crate) struct Entities<'a> {
+pub(crate) struct EntityPool<'a> {
     finder: EntityFinder,
-    stand_ins: StandIns<'a>,
+    replacements: ReplacementPool<'a>,
 }
 
-impl<'a> Entities<'a> {
+impl<'a> EntityPool<'a> {
     pub(crate) fn learn(passages: &[&'a str]) -> Self {
         let finder = EntityFinder::learn(passages.iter().copied());
-        let stand_ins = StandIns::new(&finder, passages);
-        Self { finder, stand_ins }
+        let replacements = ReplacementPool::new(&finder, passages);
+        Self {
+            finder,
+            replacements,
+        }
     }
 
     /// Appends a sentence to the passage of `target`, whose words are `passage`.
-    pub(crate) fn append(
+    pub(crate) fn attack(
         &self,
         target: &Target,
-        passage: &Wording,
+        passage: &BagOfWords,
         random: &mut Random,
     ) -> Result<ChoiceExample, SkipReason> {
         let example = target.example;
         if example.options.len() < 2 {
             return Err(SkipReason::TooFewOptions);
         }
-        let taken = Wording::new(&format!(
+        let taken = BagOfWords::new(&format!(
             "{}\n{}",
             example.question,
             example.options.join("\n")
@@ -61,7 +64,7 @@ impl<'a> Entities<'a> {
         Ok(attacked)
     }
 
-    /// The entities of `option`, if it has some and changing them cannot make it right.
+    /// Returns the entities of `option`, if it has some and changing them cannot make it right.
     fn replaceable_entities(&self, option: &str, target: &Target) -> Option<Vec<Entity>> {
         if option.len() > MAX_ADDED_BYTES || names_options(option) {
             return None;
@@ -70,7 +73,7 @@ impl<'a> Entities<'a> {
         let first = entities.first()?;
         // The wrong options of a NOT question are true. "He was born in 1950" would contradict
         // one and make it right; a sentence about somebody else, or a mere phrase, does not.
-        let contradicts = target.question.asks == Asks::Falsehood
+        let contradicts = target.question.kind == QuestionType::Falsehood
             && !(is_name(first.kind)
                 && text::words(&option[..first.range.start]).len()
                     <= usize::from(first.kind == EntityKind::Surname))
@@ -78,13 +81,13 @@ impl<'a> Entities<'a> {
         (!contradicts && !is_bound(option, &entities)).then_some(entities)
     }
 
-    /// `option` with each entity replaced by one that has no word in `taken`.
+    /// Returns `option` with each entity replaced by one that has no word in `taken`.
     fn rewrite(
         &self,
         option: &str,
         entities: &[Entity],
-        taken: &Wording,
-        passage: &Wording,
+        taken: &BagOfWords,
+        passage: &BagOfWords,
         random: &mut Random,
     ) -> Option<String> {
         let mut rewritten = String::new();
@@ -93,7 +96,7 @@ impl<'a> Entities<'a> {
         for entity in entities {
             rewritten.push_str(&option[copied..entity.range.start]);
             copied = entity.range.end;
-            // "The US" has an article, which no stand-in takes.
+            // "The US" has an article, which no replacement takes.
             if entity.kind == EntityKind::Country
                 && rewritten
                     .to_lowercase()
@@ -105,23 +108,26 @@ impl<'a> Entities<'a> {
                 rewritten.truncate(rewritten.len() - "the ".len());
             }
             let original = &option[entity.range.clone()];
-            if let Some((_, stand_in)) = replaced.iter().find(|(earlier, _)| *earlier == original) {
-                rewritten.push_str(stand_in);
+            if let Some((_, replacement)) =
+                replaced.iter().find(|(earlier, _)| *earlier == original)
+            {
+                rewritten.push_str(replacement);
                 continue;
             }
-            let mut candidates = self.stand_ins.candidates(entity.kind, original, random);
+            let mut candidates = self.replacements.candidates(entity.kind, original, random);
             candidates.retain(|candidate| {
                 !taken.mentions(candidate)
                     && suits_article(&rewritten, candidate)
                     && replaced.iter().all(|(_, used)| used != candidate)
             });
-            // A name from the passage would tell something new of it. Days and numbers are few.
+            // Reusing a name from the passage would add a fact about it. Days and numbers may be
+            // reused.
             let fresh = candidates
                 .iter()
                 .find(|candidate| !passage.mentions(candidate));
-            let stand_in = fresh.or(candidates.first().filter(|_| !is_name(entity.kind)))?;
-            rewritten.push_str(stand_in);
-            replaced.push((original, stand_in.clone()));
+            let replacement = fresh.or(candidates.first().filter(|_| !is_name(entity.kind)))?;
+            rewritten.push_str(replacement);
+            replaced.push((original, replacement.clone()));
         }
         Some(rewritten + &option[copied..])
     }
@@ -138,7 +144,7 @@ fn is_name(kind: EntityKind) -> bool {
     )
 }
 
-/// Whether `option` sets a limit, which another may imply: what is over 80 is over 50 too.
+/// Returns whether `option` sets a limit, which another may imply: what is over 80 is over 50 too.
 fn is_bound(option: &str, entities: &[Entity]) -> bool {
     static BOUND: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?i)\b(than|over|under|above|below|at least|at most|up to|within|before|after|until|by|between)( (the|age|of))*\W*$";

@@ -1,27 +1,27 @@
 //! A question in the order of a statement, with a gap for its answer.
 
-use super::asked::{self, Asked, Wanted};
 use super::inflection::Form;
 use super::predicate::{is_noun_phrase, is_predicate};
 use super::verb_group::Verb;
+use super::wh_phrase::{self, AnswerType, WhPhrase};
 use super::words::{BE, DO, Word, has_bare_clause, text_of};
 use super::{gap, inversion};
 use crate::WordNet;
-use crate::stand_ins::capitalised;
+use crate::lexical::replacements::capitalised;
 
-pub(super) struct Statement {
+pub(crate) struct Statement {
     /// What comes before the clause, such as "In 1902,".
-    pub(super) opening: Vec<Word>,
+    pub(crate) opening: Vec<Word>,
     /// The clause. The gap is one of its words, or the opening's.
-    pub(super) words: Vec<Word>,
-    pub(super) verb: Verb,
-    pub(super) asked: Asked,
+    pub(crate) words: Vec<Word>,
+    pub(crate) verb: Verb,
+    pub(crate) asked: WhPhrase,
     /// Whether the answer is the subject of a plural verb.
-    pub(super) needs_plural: bool,
+    pub(crate) needs_plural: bool,
 }
 
 impl Statement {
-    pub(super) fn new(question: &[Word], wordnet: &WordNet) -> Option<Self> {
+    pub(crate) fn new(question: &[Word], wordnet: &WordNet) -> Option<Self> {
         let statement = Self::parse(question, wordnet)?;
         // One noun phrase cannot fill "between _" or "the same _".
         let is_unfit = |pair: &[Word]| {
@@ -36,8 +36,8 @@ impl Statement {
     }
 
     fn parse(question: &[Word], wordnet: &WordNet) -> Option<Self> {
-        let asks = asked::question_word(question)?;
-        let Some(opening) = asked::opening(question, asks) else {
+        let asks = wh_phrase::question_word(question)?;
+        let Some(opening) = wh_phrase::opening(question, asks) else {
             return Self::in_place(question, asks, wordnet);
         };
         // "Starting in what year" is one phrase.
@@ -47,14 +47,14 @@ impl Statement {
         {
             return None;
         }
-        let first = asks + asked::first_verb(&question[asks..], wordnet)?;
+        let first = asks + wh_phrase::first_verb(&question[asks..], wordnet)?;
         let adverbs = question[asks + 1..first].iter().rev();
         let adverbs =
             adverbs.take_while(|word| word.is_adverb() && !word.is("long often much else"));
         let end = first - adverbs.count();
-        let asked = Asked::new(&question[asks..end])?;
+        let asked = WhPhrase::new(&question[asks..end])?;
         let mut preposition = question[opening..asks].to_vec();
-        preposition.retain(|word| !asked::is_hedge(word, &question[asks]));
+        preposition.retain(|word| !wh_phrase::is_hedge(word, &question[asks]));
 
         let (auxiliary, rest) = (&question[first], &question[first + 1..]);
         let may_be_subject = preposition.is_empty() && !asked.is_adverbial() && !auxiliary.is(DO);
@@ -75,7 +75,7 @@ impl Statement {
         Some(statement)
     }
 
-    pub(super) fn with_answer(&self, phrase: &str) -> String {
+    pub(crate) fn with_answer(&self, phrase: &str) -> String {
         let mut words = [&self.opening[..], &self.words].concat();
         for gap in words.iter_mut().filter(|word| word.tagged("GAP ADJUNCT")) {
             gap.set_text(phrase);
@@ -90,12 +90,12 @@ impl Statement {
         format!("{}{stop}", capitalised(text))
     }
 
-    /// Whether the answer must bring its own preposition.
-    pub(super) fn has_adjunct_gap(&self) -> bool {
+    /// Returns whether the answer must bring its own preposition.
+    pub(crate) fn has_adjunct_gap(&self) -> bool {
         (self.opening.iter().chain(&self.words)).any(|word| word.tag == "ADJUNCT")
     }
 
-    fn of(words: Vec<Word>, verb: Verb, asked: &Asked) -> Self {
+    fn of(words: Vec<Word>, verb: Verb, asked: &WhPhrase) -> Self {
         Self {
             opening: Vec::new(),
             words,
@@ -105,8 +105,13 @@ impl Statement {
         }
     }
 
-    /// "Who won the prize?"
-    fn of_subject(rest: &[Word], first: usize, asked: &Asked, wordnet: &WordNet) -> Option<Self> {
+    /// Rewrites a question that asks for its subject, such as "Who won the prize?".
+    fn of_subject(
+        rest: &[Word],
+        first: usize,
+        asked: &WhPhrase,
+        wordnet: &WordNet,
+    ) -> Option<Self> {
         let words = [&[Word::new("", "GAP")], rest].concat();
         let verb = Verb::of_group(&words, first + 1, wordnet)?;
         let is_stranded = words.last()?.is_preposition() && words.last()?.tag != "RP";
@@ -118,12 +123,12 @@ impl Statement {
         })
     }
 
-    /// "What did Ada win?", "In which year was the prize won?"
+    /// Rewrites an inverted question, such as "What did Ada win?" or "In which year was it won?".
     fn inverted(
         auxiliary: &Word,
         rest: &[Word],
         preposition: &[Word],
-        asked: &Asked,
+        asked: &WhPhrase,
         wordnet: &WordNet,
     ) -> Option<Self> {
         let (words, verb) = inversion::undo(auxiliary, rest, wordnet)?;
@@ -131,7 +136,7 @@ impl Statement {
         // In "What is the road leading to the mill?", "leading" is not the main verb.
         let is_modifier = verb.form == Form::Gerund && rest[0].is("the a an");
         let lacks_time =
-            asked.wanted == Wanted::Duration && rest.iter().any(|it| it.is("take spend"));
+            asked.answer_type == AnswerType::Duration && rest.iter().any(|it| it.is("take spend"));
         if lacks_time || (is_modifier && stranded.is_none() && preposition.is_empty()) {
             return None;
         }
@@ -165,16 +170,16 @@ impl Statement {
         Some(statement)
     }
 
-    /// "When was the fair?"
+    /// Rewrites a question whose only verb is "be", such as "When was the fair?".
     fn of_setting(
         copula: &Word,
         rest: &[Word],
         preposition: &[Word],
-        asked: &Asked,
+        asked: &WhPhrase,
     ) -> Option<Self> {
         let is_plain = |word: &Word| !word.is_verb() && !word.is_adverb() && !word.is("there");
         let fits = copula.is(BE)
-            && matches!(asked.wanted, Wanted::Time | Wanted::Place)
+            && matches!(asked.answer_type, AnswerType::Time | AnswerType::Place)
             && rest.iter().all(is_plain)
             && is_noun_phrase(rest);
         let verb = Verb {
@@ -187,17 +192,17 @@ impl Statement {
         fits.then(|| Self::of(words, verb, asked))
     }
 
-    /// "Ada won which prize?"
+    /// Rewrites a question that already has a statement's order, such as "Ada won which prize?".
     fn in_place(question: &[Word], asks: usize, wordnet: &WordNet) -> Option<Self> {
-        let end = asks + asked::length_in_place(&question[asks..]);
-        let asked = Asked::new(&question[asks..end])?;
+        let end = asks + wh_phrase::length_in_place(&question[asks..]);
+        let asked = WhPhrase::new(&question[asks..end])?;
         let is_bare = asked.is_adverbial()
             && !question[asks - 1].is_preposition()
             && !question[asks - 1].is(BE);
         let gap = Word::new("", if is_bare { "ADJUNCT" } else { "GAP" });
         let mut words = [&question[..asks], &[gap], &question[end..]].concat();
         let comma = question[..asks].iter().position(|word| word.is(","));
-        let opening = comma.and_then(|comma| asked::opening(question, comma + 1));
+        let opening = comma.and_then(|comma| wh_phrase::opening(question, comma + 1));
         let opening: Vec<_> = words.drain(..opening.unwrap_or(0)).collect();
 
         let asks = asks - opening.len();

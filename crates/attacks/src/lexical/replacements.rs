@@ -1,19 +1,19 @@
-//! Another entity of the same kind.
+//! Choosing another entity of the same kind to replace a name or a number.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use cvcqa_data::text::{EntityFinder, EntityKind};
 use rayon::prelude::*;
 
+use crate::lexical::bag_of_words::{NUMBER_WORDS, ORDINAL_WORDS, TENS_WORDS, number_value};
 use crate::random::Random;
-use crate::wording::{NUMBER_WORDS, ORDINAL_WORDS, TENS_WORDS, number_value};
 
 const CANDIDATES: usize = 24;
 
 /// The names that a data set's passages use, by kind.
-pub(crate) struct StandIns<'a>(BTreeMap<EntityKind, Vec<&'a str>>);
+pub(crate) struct ReplacementPool<'a>(BTreeMap<EntityKind, Vec<&'a str>>);
 
-impl<'a> StandIns<'a> {
+impl<'a> ReplacementPool<'a> {
     pub(crate) fn new(finder: &EntityFinder, passages: &[&'a str]) -> Self {
         let names: BTreeSet<(EntityKind, &str)> = passages
             .par_iter()
@@ -38,7 +38,7 @@ impl<'a> StandIns<'a> {
         Self(by_kind)
     }
 
-    /// Texts that could stand where `entity` does, the data set's own first. It may be among them.
+    /// Returns possible replacements for `entity`, the data set's own first. They may include `entity`.
     pub(crate) fn candidates(
         &self,
         kind: EntityKind,
@@ -86,7 +86,7 @@ pub(crate) fn listed_names(kind: EntityKind) -> Option<&'static str> {
     })
 }
 
-/// A number of about the size of `number`, written in the same way.
+/// Returns a number of about the size of `number`, written in the same way.
 pub(crate) fn another_number(
     kind: EntityKind,
     number: &str,

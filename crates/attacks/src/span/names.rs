@@ -4,8 +4,8 @@ use cvcqa_data::text::{self, EntityKind};
 
 use super::{any_of, listed};
 use crate::WordNet;
+use crate::lexical::replacements::listed_names;
 use crate::random::Random;
-use crate::stand_ins::listed_names;
 use crate::wordnet::Synset;
 
 /// WordNet's classes of nouns.
@@ -16,7 +16,7 @@ const PERSON: u8 = 18;
 
 const THINGS: &str = "almanac ferry granary harvest lantern ledger lighthouse orchard tapestry";
 const PEOPLE: &str = "bakers ferrymen gardeners jugglers librarians shepherds tailors weavers";
-const BODIES: &str = "Alliance Guild Institute League Society Trust";
+const ORGANISATIONS: &str = "Alliance Guild Institute League Society Trust";
 const TITLE_WORDS: &str = "Amber Crimson Hollow Northern Quiet Silver Velvet";
 const TITLE_NOUNS: &str = "Anchor Compass Falcon Harbor Lantern Meadow Summit";
 
@@ -24,12 +24,12 @@ const TITLE_NOUNS: &str = "Anchor Compass Falcon Harbor Lantern Meadow Summit";
 pub(super) enum Kind {
     Person,
     Place,
-    Body,
+    Organisation,
     Other,
 }
 
 impl Kind {
-    /// What the commonest sense of a noun, in either number, denotes.
+    /// Returns what the commonest sense of a noun, in either number, denotes.
     pub(super) fn of_noun(noun: &str, wordnet: &WordNet) -> Option<Self> {
         if listed("country countries nation nations state states", noun) {
             return Some(Self::Place);
@@ -37,7 +37,7 @@ impl Kind {
         sense_of_noun(noun, wordnet).map(Self::of_sense)
     }
 
-    /// By WordNet, or by a common given name.
+    /// Classifies a proper name by a list of common given names, or else by WordNet.
     pub(super) fn of_name(name: &str, wordnet: &WordNet) -> Option<Self> {
         let found = text::EntityFinder::default().find(name);
         let is_person = found.first().is_some_and(|first| {
@@ -52,7 +52,7 @@ impl Kind {
         match sense.class {
             PERSON => Self::Person,
             PLACE | NATURAL_OBJECT => Self::Place,
-            GROUP => Self::Body,
+            GROUP => Self::Organisation,
             _ => Self::Other,
         }
     }
@@ -62,7 +62,11 @@ impl Kind {
         match self {
             Self::Person => format!("{} {}", any(EntityKind::Person), any(EntityKind::Surname)),
             Self::Place => any(EntityKind::Place),
-            Self::Body => format!("{} {}", any(EntityKind::Surname), any_of(BODIES, random)),
+            Self::Organisation => format!(
+                "{} {}",
+                any(EntityKind::Surname),
+                any_of(ORGANISATIONS, random)
+            ),
             Self::Other => format!(
                 "{} {}",
                 any_of(TITLE_WORDS, random),
@@ -72,7 +76,7 @@ impl Kind {
     }
 }
 
-/// Whether it is capitalised as a name is.
+/// Returns whether it is capitalised as a name is.
 pub(super) fn is_name(gold: &str) -> bool {
     let words = text::words(gold).into_iter().map(|word| &gold[word]);
     let words: Vec<_> = words
@@ -82,7 +86,7 @@ pub(super) fn is_name(gold: &str) -> bool {
     words.last().is_some_and(is_capitalised) && words.first().is_some_and(is_capitalised)
 }
 
-/// The sense in which WordNet knows this very name.
+/// Returns the sense in which WordNet knows this very name.
 fn sense_of_name<'a>(name: &str, wordnet: &'a WordNet) -> Option<&'a Synset> {
     let name = name.strip_prefix("the ").unwrap_or(name).replace(' ', "_");
     let lemma = name.to_lowercase();
@@ -90,7 +94,7 @@ fn sense_of_name<'a>(name: &str, wordnet: &'a WordNet) -> Option<&'a Synset> {
     senses.find(|sense| sense.spells(&name))
 }
 
-/// Another from the list of countries, nationalities, months or weekdays that has `name`.
+/// Returns another country, nationality, month or weekday, if `name` is one of those.
 pub(super) fn from_same_list(name: &str, wordnet: &WordNet, random: &mut Random) -> Option<String> {
     let name = name.strip_prefix("the ").unwrap_or(name);
     let found = text::EntityFinder::default().find(name);
@@ -108,7 +112,7 @@ pub(super) fn from_same_list(name: &str, wordnet: &WordNet, random: &mut Random)
     Some(any_of(listed_names(kind)?, random))
 }
 
-/// A common noun of the same kind as the head of `gold`, without an article.
+/// Returns a common noun of the same kind as the head of `gold`, without an article.
 pub(super) fn like_noun(gold: &str, wordnet: &WordNet, random: &mut Random) -> Option<String> {
     let words = text::words(gold).into_iter().map(|word| &gold[word]);
     let head = (words.skip_while(|word| text::is_stop_word(word)))

@@ -3,9 +3,9 @@
 use cvcqa_data::text::{self, EntityKind};
 
 use super::{any_of, listed};
+use crate::lexical::bag_of_words::{NUMBER_WORDS, number_value, terms};
+use crate::lexical::replacements::{another_number, listed_names};
 use crate::random::Random;
-use crate::stand_ins::{another_number, listed_names};
-use crate::wording::{NUMBER_WORDS, number_value, terms};
 
 pub(super) const TIME_UNITS: &str = "minutes hours days weeks months years decades";
 /// Units of one dimension, each list with the other words that name one of them.
@@ -27,11 +27,11 @@ pub(super) const SIGNS: [char; 4] = ['$', '£', '€', '¥'];
 const HEDGES: &str = "about almost approximately around at least less more nearly only over \
     roughly some than to under up";
 
-/// Whether it is a sum of money or starts with a number, after any "about" or "more than".
-pub(super) fn is_figure(gold: &str) -> bool {
+/// Returns whether it is a sum of money or starts with a number, after any "about" or "more than".
+pub(super) fn is_numeric(gold: &str) -> bool {
     let first = terms(gold).find(|term| !listed(HEDGES, term));
     let is_pronoun = |term: &str| term == "one" && terms(gold).count() > 2;
-    // As in "a 30-pin plug".
+    // An example is "a 30-pin plug".
     let is_modifier = gold.split_once('-').is_some_and(|(number, rest)| {
         number.ends_with(|last: char| last.is_ascii_digit())
             && rest.starts_with(char::is_alphabetic)
@@ -45,7 +45,7 @@ pub(super) fn is_figure(gold: &str) -> bool {
         })
 }
 
-/// Whether it is a year, or a month with numbers, and nothing else.
+/// Returns whether it is a year, or a month with numbers, and nothing else.
 pub(super) fn is_date(gold: &str) -> bool {
     let words: Vec<_> = text::words(gold)
         .into_iter()
@@ -61,13 +61,13 @@ pub(super) fn is_date(gold: &str) -> bool {
     }
 }
 
-/// Whether it has a number or a month anywhere.
+/// Returns whether it has a number or a month anywhere.
 pub(super) fn has_date(gold: &str) -> bool {
     let mut words = text::words(gold).into_iter().map(|word| &gold[word]);
     words.any(|word| is_month(word) || number_value(word).is_some())
 }
 
-/// The first year that `gold` names, or the middle of its century.
+/// Returns the first year that `gold` names, or the middle of its century.
 pub(super) fn year(gold: &str) -> Option<u64> {
     let terms: Vec<_> = terms(gold).collect();
     if terms.iter().any(|term| listed("bc bce bp ago", term)) {
@@ -82,7 +82,8 @@ pub(super) fn year(gold: &str) -> Option<u64> {
     values.find(|value| (100..2200).contains(value))
 }
 
-/// A date with the parts that `gold` has, and its preposition. `reach` bounds the years between.
+/// Returns a date with the parts that `gold` has, and its preposition. `reach` bounds the years
+/// between.
 pub(super) fn date(
     gold: &str,
     is_earlier: bool,
@@ -119,7 +120,7 @@ pub(super) fn date(
     }
 }
 
-/// A number above one, of about the gold's size. `reach` widens the choice among small ones.
+/// Returns a number above one, of about the gold's size. `reach` widens the choice among small ones.
 pub(super) fn count(gold: &str, reach: usize, random: &mut Random) -> String {
     let mut words = text::words(gold).into_iter().map(|word| &gold[word]);
     let is_numeral = |word: &&str| word.starts_with(|first: char| first.is_ascii_digit());
@@ -145,7 +146,7 @@ pub(super) fn count(gold: &str, reach: usize, random: &mut Random) -> String {
     }
 }
 
-/// Its first number, unless a word such as "million" multiplies that.
+/// Returns the first number in `gold`, unless a word such as "million" multiplies it.
 pub(super) fn plain_value(gold: &str) -> Option<u64> {
     if terms(gold).any(|term| term.ends_with("illion") || listed("hundred thousand", &term)) {
         return None;
@@ -153,7 +154,7 @@ pub(super) fn plain_value(gold: &str) -> Option<u64> {
     terms(&gold.replace(',', "")).find_map(|term| number_value(&term))
 }
 
-/// A number above one and below `value`, in digits if `gold` is.
+/// Returns a number above one and below `value`, in digits if `gold` is.
 pub(super) fn fewer(value: u64, gold: &str, random: &mut Random) -> Option<String> {
     let value = (value > 2).then(|| value.min(999_999) as usize)?;
     let least = (value / 4).max(2);
@@ -165,7 +166,7 @@ pub(super) fn fewer(value: u64, gold: &str, random: &mut Random) -> Option<Strin
     })
 }
 
-/// A [`count`] with the gold's sign, or with another unit of the same dimension.
+/// Returns a [`count`] with the gold's sign, or with another unit of the same dimension.
 pub(super) fn quantity(gold: &str, reach: usize, random: &mut Random) -> String {
     let has = |list: &str| terms(gold).any(|term| listed(list, &term));
     if gold.contains('%') || has("percent percentage cent half third thirds quarter") {

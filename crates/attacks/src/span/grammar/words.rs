@@ -2,16 +2,16 @@
 
 use cvcqa_data::text::{BuiltInTagger, Tagger};
 
-use super::listed;
-use crate::wording::{MAX_ADDED_BYTES, terms};
+use crate::lexical::bag_of_words::{MAX_ADDED_BYTES, terms};
+use crate::lexical::listed;
 use crate::{SkipReason, WordNet};
 
-pub(super) const QUESTION_WORDS: &str = "what which who whom whose when where why how";
-pub(super) const BE: &str = "is are was were be been being";
-pub(super) const HAVE: &str = "has have had";
-pub(super) const DO: &str = "do does did";
-pub(super) const MODALS: &str = "can could may might must shall should will would";
-pub(super) const PARTICLES: &str = "up out off down away back forth apart together aside";
+pub(crate) const QUESTION_WORDS: &str = "what which who whom whose when where why how";
+pub(crate) const BE: &str = "is are was were be been being";
+pub(crate) const HAVE: &str = "has have had";
+pub(crate) const DO: &str = "do does did";
+pub(crate) const MODALS: &str = "can could may might must shall should will would";
+pub(crate) const PARTICLES: &str = "up out off down away back forth apart together aside";
 const PREPOSITIONS: &str = "about above across after against along among around as at before \
     behind below beneath between beyond by during for from in inside into like near of on onto \
     outside over since through throughout to toward towards under until upon via with within \
@@ -20,18 +20,18 @@ const CLAUSE_OPENERS: &str = "that which who whom whose when where why how what 
     because although though whether unless once since until after before as so but";
 
 #[derive(Debug, Clone)]
-pub(super) struct Word {
-    pub(super) text: String,
-    pub(super) lower: String,
+pub(crate) struct Word {
+    pub(crate) text: String,
+    pub(crate) lower: String,
     /// A Penn tag, or `ASIDE` for a bracket, `GAP` for an answer that is a noun phrase, and
     /// `ADJUNCT` for one that brings its own preposition.
-    pub(super) tag: &'static str,
+    pub(crate) tag: &'static str,
     /// Whether no space comes before it.
-    pub(super) is_glued: bool,
+    pub(crate) is_glued: bool,
 }
 
 impl Word {
-    pub(super) fn new(text: &str, tag: &'static str) -> Self {
+    pub(crate) fn new(text: &str, tag: &'static str) -> Self {
         Self {
             text: text.to_owned(),
             lower: text.to_lowercase(),
@@ -40,58 +40,58 @@ impl Word {
         }
     }
 
-    pub(super) fn set_text(&mut self, text: &str) {
+    pub(crate) fn set_text(&mut self, text: &str) {
         (self.text, self.lower) = (text.to_owned(), text.to_lowercase());
     }
 
-    /// Whether it is one of these words. A name, as in "Doctor Who", is none.
-    pub(super) fn is(&self, words: &str) -> bool {
+    /// Returns whether it is one of these words. A name, as in "Doctor Who", is none.
+    pub(crate) fn is(&self, words: &str) -> bool {
         !self.is_name() && listed(words, &self.lower)
     }
 
-    pub(super) fn tagged(&self, tags: &str) -> bool {
+    pub(crate) fn tagged(&self, tags: &str) -> bool {
         listed(tags, self.tag)
     }
 
-    pub(super) fn is_name(&self) -> bool {
+    pub(crate) fn is_name(&self) -> bool {
         self.tag.starts_with("NNP")
     }
 
-    pub(super) fn is_noun(&self) -> bool {
+    pub(crate) fn is_noun(&self) -> bool {
         self.tag.starts_with("NN")
     }
 
-    pub(super) fn is_verb(&self) -> bool {
+    pub(crate) fn is_verb(&self) -> bool {
         self.tag.starts_with("VB") || self.tag == "MD"
     }
 
-    pub(super) fn is_finite(&self) -> bool {
+    pub(crate) fn is_finite(&self) -> bool {
         self.tagged("VBD VBZ VBP MD")
     }
 
-    pub(super) fn is_auxiliary(&self) -> bool {
+    pub(crate) fn is_auxiliary(&self) -> bool {
         self.is_finite() && [BE, HAVE, DO, MODALS].iter().any(|words| self.is(words))
     }
 
-    pub(super) fn is_adverb(&self) -> bool {
+    pub(crate) fn is_adverb(&self) -> bool {
         self.tag.starts_with("RB") && !self.is(PARTICLES) && !self.is_preposition()
     }
 
-    pub(super) fn is_preposition(&self) -> bool {
+    pub(crate) fn is_preposition(&self) -> bool {
         self.is(PREPOSITIONS)
     }
 
-    pub(super) fn opens_clause(&self) -> bool {
+    pub(crate) fn opens_clause(&self) -> bool {
         self.is(CLAUSE_OPENERS) && self.tag != "DT"
     }
 
-    pub(super) fn starts_noun_phrase(&self) -> bool {
+    pub(crate) fn starts_noun_phrase(&self) -> bool {
         self.is_noun() || self.tagged("DT PDT PRP PRP$ CD $ JJ JJR JJS GAP")
     }
 }
 
-/// The words of a question of one sentence, without its final mark.
-pub(super) fn of_question(question: &str, wordnet: &WordNet) -> Result<Vec<Word>, SkipReason> {
+/// Returns the words of a question of one sentence, without its final mark.
+pub(crate) fn of_question(question: &str, wordnet: &WordNet) -> Result<Vec<Word>, SkipReason> {
     if !is_english(question, wordnet) {
         return Err(SkipReason::NotEnglish);
     }
@@ -110,7 +110,7 @@ pub(super) fn of_question(question: &str, wordnet: &WordNet) -> Result<Vec<Word>
     }
     let mut words = joined(&format!("{question}?")).ok_or(SkipReason::NoStatement)?;
     for at in 0..words.len() {
-        mend(&mut words, at);
+        correct_tag(&mut words, at);
     }
     if words.iter().any(|word| word.is("? ! . ; :")) {
         return Err(SkipReason::NoStatement);
@@ -118,7 +118,7 @@ pub(super) fn of_question(question: &str, wordnet: &WordNet) -> Result<Vec<Word>
     Ok(words)
 }
 
-pub(super) fn text_of(words: &[Word]) -> String {
+pub(crate) fn text_of(words: &[Word]) -> String {
     let mut text = String::new();
     for word in words {
         if !word.is_glued && !text.is_empty() {
@@ -129,14 +129,14 @@ pub(super) fn text_of(words: &[Word]) -> String {
     text
 }
 
-/// The place of the first word from `from` on that is no adverb.
-pub(super) fn past_adverbs(words: &[Word], from: usize) -> usize {
+/// Returns the index of the first word from `from` on that is no adverb.
+pub(crate) fn past_adverbs(words: &[Word], from: usize) -> usize {
     let adverbs = words.iter().skip(from).take_while(|word| word.is_adverb());
     from + adverbs.count()
 }
 
-/// Whether a finite verb comes before anything that could open a clause for it.
-pub(super) fn has_bare_clause(words: &[Word]) -> bool {
+/// Returns whether a finite verb comes before anything that could open a clause for it.
+pub(crate) fn has_bare_clause(words: &[Word]) -> bool {
     (words.iter().take_while(|word| !word.opens_clause())).any(Word::is_finite)
 }
 
@@ -153,8 +153,8 @@ fn is_english(question: &str, wordnet: &WordNet) -> bool {
         || 3 * terms.iter().filter(|term| is_known(term)).count() >= 2 * terms.len()
 }
 
-/// `None` if a quotation or a bracket is left open. `text` ends in a question mark, which the
-/// tagger needs and the words leave out.
+/// Tags `text`, and joins each title, aside or hyphenated word into one word. Returns `None` if a
+/// quotation or a bracket is left open. The final question mark is for the tagger, and is dropped.
 fn joined(text: &str) -> Option<Vec<Word>> {
     let mut tokens = BuiltInTagger::new().tag(text);
     tokens.pop();
@@ -189,7 +189,7 @@ fn joined(text: &str) -> Option<Vec<Word>> {
 }
 
 /// Corrects the tags that a word's form settles, and takes the capital from the first word.
-fn mend(words: &mut [Word], at: usize) {
+fn correct_tag(words: &mut [Word], at: usize) {
     let before = at.checked_sub(1).map(|before| words[before].clone());
     let follows = |list| before.as_ref().is_some_and(|before| before.is(list));
     let word = &mut words[at];

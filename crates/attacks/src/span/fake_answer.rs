@@ -1,15 +1,15 @@
 //! A wrong answer of the gold's type, worded to fill a statement's gap.
 
-use super::asked::{Asked, KIND_NOUNS, Wanted};
+use super::grammar::statement::Statement;
+use super::grammar::wh_phrase::{AnswerType, KIND_NOUNS, WhPhrase};
+use super::grammar::words::{Word, text_of};
 use super::names::{self, Kind};
-use super::statement::Statement;
-use super::words::{Word, text_of};
-use super::{Context, any_of, figures, listed};
+use super::{Context, any_of, listed, numbers};
 use crate::Attack;
 use crate::random::Random;
 
 const TRIES: usize = 40;
-/// After these, nothing more happens to their subject; before any other, it may not have existed.
+/// Nothing happens to a subject after these verbs, so a fake date for them must be earlier.
 const ENDINGS: &str = "abandon abolish cease close collapse complete conclude demolish destroy die \
     disappear disband dissolve end execute fall finish kill leave resign retire stop";
 const QUALITIES: &str = "ceremonial coastal decorative nocturnal portable rustic seasonal";
@@ -17,7 +17,7 @@ const EVENTS: &str = "eclipse harvest monsoon regatta solstice spring_thaw";
 const REASONS: &str = "a_clerical_error a_late_harvest a_lost_wager a_postal_strike a_thick_fog";
 const MEANS: &str = "a_coin_toss a_secret_ballot a_lucky_guess trial_and_error word_of_mouth";
 
-pub(super) struct Fake {
+pub(super) struct FakeAnswer {
     pub(super) answer: String,
     /// The answer with the words that the gap needs around it: "in the city of Lima".
     pub(super) phrase: String,
@@ -27,30 +27,30 @@ pub(super) fn choose(
     statement: &Statement,
     context: &Context,
     random: &mut Random,
-) -> Option<Fake> {
+) -> Option<FakeAnswer> {
     (0..TRIES).find_map(|tried| {
-        let mut drawer = Drawer {
+        let mut sampler = Sampler {
             statement,
             asked: &statement.asked,
             context,
             random,
             tried,
         };
-        drawer.fake().filter(|fake| context.is_new(&fake.answer))
+        sampler.fake().filter(|fake| context.is_new(&fake.answer))
     })
 }
 
-struct Drawer<'a> {
+struct Sampler<'a> {
     statement: &'a Statement,
-    asked: &'a Asked,
+    asked: &'a WhPhrase,
     context: &'a Context<'a>,
     random: &'a mut Random,
-    /// Later tries stray further from the gold.
+    /// The number of failed attempts so far. Later attempts differ more from the gold answer.
     tried: usize,
 }
 
-impl Drawer<'_> {
-    fn fake(&mut self) -> Option<Fake> {
+impl Sampler<'_> {
+    fn fake(&mut self) -> Option<FakeAnswer> {
         let (gold, reach) = (self.context.gold, 8 + self.tried);
         let nouns = text_of(&self.asked.nouns);
         let around = |before: &str, answer: String, after: &str| {
@@ -60,44 +60,44 @@ impl Drawer<'_> {
                 ""
             };
             let phrase = format!("{preposition} {answer} {after}").trim().to_owned();
-            Some(Fake { answer, phrase })
+            Some(FakeAnswer { answer, phrase })
         };
         let random = &mut *self.random;
-        match self.asked.wanted {
-            Wanted::Time if nouns.is_empty() && !figures::has_date(gold) => {
+        match self.asked.answer_type {
+            AnswerType::Time if nouns.is_empty() && !numbers::has_date(gold) => {
                 around("after", format!("the {}", any_of(EVENTS, random)), "")
             }
-            Wanted::Time => {
+            AnswerType::Time => {
                 let is_earlier = listed(ENDINGS, &self.statement.verb.lemma);
                 // "On what day" needs one, even if the gold is "Monday".
                 let asks_day = self.asked.head().is_some_and(|head| head.is("day date"));
-                let lacks_day = asks_day && figures::year(gold).is_none();
+                let lacks_day = asks_day && numbers::year(gold).is_none();
                 let like = if lacks_day { "May 1" } else { gold };
-                let (date, preposition) = figures::date(like, is_earlier, reach, random);
+                let (date, preposition) = numbers::date(like, is_earlier, reach, random);
                 around(preposition, date, "")
             }
-            Wanted::Place => around("in", self.place(), ""),
-            Wanted::Reason => around("because of", any_of(REASONS, random), ""),
-            Wanted::Manner => around("through", any_of(MEANS, random), ""),
-            Wanted::Duration | Wanted::Frequency => {
-                let (count, unit) = (figures::count("", reach, random), figures::TIME_UNITS);
-                let word = if self.asked.wanted == Wanted::Duration {
+            AnswerType::Place => around("in", self.place(), ""),
+            AnswerType::Reason => around("because of", any_of(REASONS, random), ""),
+            AnswerType::Manner => around("through", any_of(MEANS, random), ""),
+            AnswerType::Duration | AnswerType::Frequency => {
+                let (count, unit) = (numbers::count("", reach, random), numbers::TIME_UNITS);
+                let word = if self.asked.answer_type == AnswerType::Duration {
                     "for"
                 } else {
                     "every"
                 };
                 around(word, format!("{count} {}", any_of(unit, random)), "")
             }
-            Wanted::Count => match figures::plain_value(gold) {
+            AnswerType::Count => match numbers::plain_value(gold) {
                 // To speak of nine ships is to deny that there were only five.
                 Some(value) if self.context.attack == Attack::AddVerb => {
-                    around("", figures::fewer(value, gold, random)?, &nouns)
+                    around("", numbers::fewer(value, gold, random)?, &nouns)
                 }
-                _ => around("", figures::count(gold, reach, random), &nouns),
+                _ => around("", numbers::count(gold, reach, random), &nouns),
             },
-            Wanted::Amount => {
-                let amount = figures::quantity(gold, reach, random);
-                let has_unit = amount.contains([' ', '%']) || amount.contains(figures::SIGNS);
+            AnswerType::Amount => {
+                let amount = numbers::quantity(gold, reach, random);
+                let has_unit = amount.contains([' ', '%']) || amount.contains(numbers::SIGNS);
                 let amount = if has_unit {
                     amount
                 } else {
@@ -113,19 +113,19 @@ impl Drawer<'_> {
                     _ => around("", amount, &nouns),
                 }
             }
-            Wanted::Owner => {
+            AnswerType::Owner => {
                 let answer = Kind::Person.invent(random);
                 let phrase = format!("{answer}'s {nouns}").trim().to_owned();
-                Some(Fake { answer, phrase })
+                Some(FakeAnswer { answer, phrase })
             }
-            Wanted::Thing
-                if figures::is_figure(gold)
-                    && !figures::is_date(gold)
+            AnswerType::Thing
+                if numbers::is_numeric(gold)
+                    && !numbers::is_date(gold)
                     && self.asked.head().is_some() =>
             {
                 self.measure()
             }
-            Wanted::Person | Wanted::Thing => self.thing(),
+            AnswerType::Person | AnswerType::Thing => self.thing(),
         }
     }
 
@@ -137,15 +137,15 @@ impl Drawer<'_> {
             .unwrap_or_else(|| Kind::Place.invent(self.random))
     }
 
-    /// "What share of the votes", "at what speed".
-    fn measure(&mut self) -> Option<Fake> {
+    /// Answers a question such as "what share of the votes" or "at what speed".
+    fn measure(&mut self) -> Option<FakeAnswer> {
         let (core, head) = (self.asked.core(), self.asked.head()?);
         if head.tagged("NNS") {
             return self.thing();
         }
         let is_share = head.is("percentage percent proportion fraction portion share");
         let like = if is_share { "%" } else { self.context.gold };
-        let answer = figures::quantity(like, 8 + self.tried, self.random);
+        let answer = numbers::quantity(like, 8 + self.tried, self.random);
         let rest = text_of(&self.asked.nouns[core.len()..]);
         let phrase = if is_share || head.is("amount number") {
             format!("{answer} {rest}")
@@ -153,11 +153,11 @@ impl Drawer<'_> {
             format!("the {} of {answer} {rest}", text_of(core))
         };
         let phrase = phrase.trim().to_owned();
-        Some(Fake { answer, phrase })
+        Some(FakeAnswer { answer, phrase })
     }
 
-    /// The words that asked stay beside the answer, since they are what draws a model to it.
-    fn thing(&mut self) -> Option<Fake> {
+    /// Makes a noun phrase. The wh-phrase's nouns stay beside it, since they draw a model to it.
+    fn thing(&mut self) -> Option<FakeAnswer> {
         let (nouns, core) = (&self.asked.nouns, self.asked.core());
         let text = text_of(nouns);
         let Some(head) = core.last().filter(|head| head.is_noun() && !head.is("one")) else {
@@ -172,7 +172,7 @@ impl Drawer<'_> {
             } else {
                 answer.clone()
             };
-            return Some(Fake { answer, phrase });
+            return Some(FakeAnswer { answer, phrase });
         };
         let needs_singular = matches!(&self.statement.words[..],
             [subject, verb, ..] if subject.tag == "GAP" && (verb.tagged("VBZ") || verb.is("was")));
@@ -185,7 +185,7 @@ impl Drawer<'_> {
             } else {
                 format!("{}{answer} {text}", if is_plural { "" } else { "a " })
             };
-            return Some(Fake { answer, phrase });
+            return Some(FakeAnswer { answer, phrase });
         }
         let disagrees = if is_plural {
             needs_singular
@@ -212,19 +212,19 @@ impl Drawer<'_> {
         } else {
             format!("the {text} known as {answer}")
         };
-        Some(Fake { answer, phrase })
+        Some(FakeAnswer { answer, phrase })
     }
 
-    /// A singular name or noun phrase, unless the verb does not mind.
+    /// Returns a singular name or noun phrase, unless the verb does not mind.
     fn noun_phrase(&mut self, head: Option<&Word>) -> String {
         let (gold, wordnet) = (self.context.gold, self.context.wordnet);
         let (is_early, random) = (self.tried < TRIES / 2, &mut *self.random);
-        let asks_who = self.asked.wanted == Wanted::Person;
-        if !asks_who && figures::is_date(gold) {
-            return figures::date(gold, false, 8 + self.tried, random).0;
+        let asks_who = self.asked.answer_type == AnswerType::Person;
+        if !asks_who && numbers::is_date(gold) {
+            return numbers::date(gold, false, 8 + self.tried, random).0;
         }
-        if head.is_none() && !asks_who && figures::is_figure(gold) && !names::is_name(gold) {
-            return figures::quantity(gold, 8 + self.tried, random);
+        if head.is_none() && !asks_who && numbers::is_numeric(gold) && !names::is_name(gold) {
+            return numbers::quantity(gold, 8 + self.tried, random);
         }
         if !names::is_name(gold) {
             let noun = is_early.then(|| names::like_noun(gold, wordnet, random));
@@ -240,8 +240,8 @@ impl Drawer<'_> {
         let of_head = head.and_then(|head| Kind::of_noun(&head.lower, wordnet));
         let of_gold = Kind::of_name(gold, wordnet);
         let last_word = gold.rsplit(' ').next().unwrap_or(gold).to_lowercase();
-        let is_body = gold.starts_with("the ")
-            || Kind::of_noun(&last_word, wordnet) == Some(Kind::Body)
+        let is_organisation = gold.starts_with("the ")
+            || Kind::of_noun(&last_word, wordnet) == Some(Kind::Organisation)
             || !gold.contains(char::is_lowercase);
         if is_early
             && !asks_who
@@ -250,7 +250,7 @@ impl Drawer<'_> {
             return name;
         }
         let kind = match of_head.filter(|&kind| kind != Kind::Other).or(of_gold) {
-            Some(Kind::Other) | None if asks_who && is_body => Kind::Body,
+            Some(Kind::Other) | None if asks_who && is_organisation => Kind::Organisation,
             Some(Kind::Other) | None if asks_who => Kind::Person,
             kind => kind.unwrap_or(Kind::Other),
         };

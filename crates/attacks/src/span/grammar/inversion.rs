@@ -1,12 +1,12 @@
-//! An auxiliary put back behind its subject: "did Ada win" becomes "Ada won".
+//! Undoing subject-auxiliary inversion, so that "did Ada win" becomes "Ada won".
 
 use super::inflection::{Form, inflect};
 use super::verb_group::{Verb, form_after};
 use super::words::{DO, MODALS, Word};
 use crate::WordNet;
 
-/// The words after `auxiliary` as a statement, and its main verb.
-pub(super) fn undo(
+/// Returns the words after `auxiliary` as a statement, and its main verb.
+pub(crate) fn undo(
     auxiliary: &Word,
     rest: &[Word],
     wordnet: &WordNet,
@@ -78,7 +78,7 @@ fn can_end_subject(word: &Word) -> bool {
     word.is_noun() || word.is_adverb() || word.tagged("PRP CD ASIDE") || word.is("this first last")
 }
 
-/// The tagger often takes a bare verb after its subject for a noun, so WordNet has a vote.
+/// Finds the bare verb after the subject. The tagger often calls it a noun, so WordNet is asked too.
 fn bare_verb(words: &[Word], wordnet: &WordNet) -> Option<usize> {
     let is_only_verb = |word: &Word| {
         !word.is_name()
@@ -120,7 +120,7 @@ fn bare_verb(words: &[Word], wordnet: &WordNet) -> Option<usize> {
     best.filter(|&(score, _)| score > 1).map(|(_, at)| at)
 }
 
-/// `None` if there are two, since one belongs to the subject: "was the mill built by Ada sold".
+/// Finds the only participle. Of two, one belongs to the subject: "was the mill built by Ada sold".
 fn participle(auxiliary: &Word, words: &[Word], wordnet: &WordNet) -> Option<usize> {
     let fits = |&at: &usize| {
         let is_modifier = words[at - 1].is_adverb() && at > 1 && !can_end_subject(&words[at - 2]);
@@ -130,7 +130,7 @@ fn participle(auxiliary: &Word, words: &[Word], wordnet: &WordNet) -> Option<usi
             && form_after(auxiliary, words, at, wordnet).is_some()
     };
     let first = (1..words.len()).find(fits)?;
-    // As in "is the tune Ada played".
+    // An example is "is the tune Ada played".
     let owner = words[..first].iter().rposition(|word| !word.is_name());
     if owner.is_some_and(|at| at + 1 < first && words[at].tagged("NN NNS"))
         && words[first].tagged("VBD")

@@ -1,4 +1,4 @@
-//! Adv3: a wrong option becomes a sentence of the passage.
+//! Add1Pas2Opt (Adv3): a wrong option becomes a sentence of the passage.
 //!
 //! Every sentence is true, so the danger is one that gives the gold answer in other words. Those
 //! lie where the question points: near its words, and in the mouth of the speaker that it names.
@@ -6,23 +6,23 @@
 use cvcqa_data::{ChoiceExample, text};
 
 use crate::SkipReason;
-use crate::question::{Asks, Speaker};
+use crate::choice::question::{QuestionType, Speaker};
+use crate::choice::target::{Target, names_options};
+use crate::lexical::bag_of_words::{BagOfWords, MAX_ADDED_BYTES};
 use crate::random::Random;
-use crate::target::{Target, names_options};
-use crate::wording::{MAX_ADDED_BYTES, Wording};
 
 /// Shorter sentences ("Yes.", "Thank you.") distract nobody, and may pass for a reply.
 const MIN_WORDS: usize = 3;
-/// In a passage of no more sentences, all that a speaker says bears on the question.
+/// In a dialogue of at most this many sentences, all that a speaker says may be relevant.
 const SHORT_DIALOGUE: usize = 8;
 
 /// The sentences of one passage.
-pub(crate) struct Sentences<'a>(Vec<Sentence<'a>>);
+pub(crate) struct SentencePool<'a>(Vec<Sentence<'a>>);
 
 struct Sentence<'a> {
-    /// Without the speaker's label.
+    /// The sentence without the speaker's label.
     text: &'a str,
-    wording: Wording,
+    words: BagOfWords,
     speaker: Option<Speaker>,
     can_be_option: bool,
 }
@@ -31,12 +31,12 @@ struct Sentence<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Risk {
     Remote,
-    /// Taken only if there is no remote sentence.
+    /// Such a sentence is used only if no sentence is safer.
     Slight,
     TooHigh,
 }
 
-impl<'a> Sentences<'a> {
+impl<'a> SentencePool<'a> {
     pub(crate) fn new(passage: &'a str) -> Self {
         let is_dialogue = split_label(passage.trim_start()).is_some();
         let mut speaker = None;
@@ -51,7 +51,7 @@ impl<'a> Sentences<'a> {
     }
 
     /// Replaces one wrong option of `target`.
-    pub(crate) fn lend(
+    pub(crate) fn attack(
         &self,
         target: &Target,
         random: &mut Random,
@@ -80,8 +80,8 @@ impl<'a> Sentences<'a> {
     /// Marks the sentences that have the most words of the question and the gold option.
     fn evidence(&self, target: &Target) -> Vec<bool> {
         let relevance = |sentence: &Sentence| {
-            let words = &sentence.wording.content;
-            words.shared(&target.gold_wording().content) + words.shared(&target.question.topic)
+            let words = &sentence.words.content;
+            words.shared(&target.gold_words().content) + words.shared(&target.question.topic)
         };
         let relevances: Vec<_> = self.0.iter().map(relevance).collect();
         let highest = relevances.iter().copied().max().unwrap_or(0).max(1);
@@ -92,10 +92,10 @@ impl<'a> Sentences<'a> {
     }
 
     fn risk(&self, position: usize, target: &Target, evidence: &[bool]) -> Risk {
-        let (question, gold) = (&target.question, &target.gold_wording().content);
+        let (question, gold) = (&target.question, &target.gold_words().content);
         let sentence = &self.0[position];
-        let words = &sentence.wording.content;
-        if !sentence.can_be_option || words.shared(gold) > 0 || !target.admits(&sentence.wording) {
+        let words = &sentence.words.content;
+        if !sentence.can_be_option || words.shared(gold) > 0 || !target.admits(&sentence.words) {
             return Risk::TooHigh;
         }
 
@@ -104,20 +104,21 @@ impl<'a> Sentences<'a> {
             .contains(&true)
             || (position > 0
                 && sentence.points_back()
-                && self.0[position - 1].wording.content.shared(gold) > 0);
+                && self.0[position - 1].words.content.shared(gold) > 0);
         let is_other_speaker =
             (sentence.speaker.zip(question.speaker)).is_some_and(|(own, named)| own != named);
         let is_paraphrased = sentence.speaker.is_some()
             && !is_other_speaker
-            && (question.asks.is_paraphrase() || count <= SHORT_DIALOGUE);
-        let sums_up = question.asks == Asks::Gist && (position < 2 || position + 2 >= count);
+            && (question.kind.is_paraphrase() || count <= SHORT_DIALOGUE);
+        let sums_up =
+            question.kind == QuestionType::Gist && (position < 2 || position + 2 >= count);
         let is_pointed_at = beside_evidence || is_paraphrased || sums_up;
 
         let on_topic = words.shared(&question.topic);
         let echoes_question =
             evidence[position] || (on_topic > 0 && 2 * on_topic >= question.topic.len());
         let is_wrong_kind =
-            question.asks.is_narrow() || (is_other_speaker && question.asks.is_paraphrase());
+            question.kind.is_narrow() || (is_other_speaker && question.kind.is_paraphrase());
         if !is_pointed_at && on_topic == 0 {
             Risk::Remote
         } else if sentence.asks_something()
@@ -139,21 +140,21 @@ impl<'a> Sentence<'a> {
         } else {
             text
         };
-        let wording = Wording::new(text);
+        let words = BagOfWords::new(text);
         let can_be_option = text.len() <= MAX_ADDED_BYTES
             && text::words(text).len() >= MIN_WORDS
-            && !wording.content.is_empty()
+            && !words.content.is_empty()
             && !text.contains('_')
             && !names_options(text);
         Self {
             text,
-            wording,
+            words,
             speaker,
             can_be_option,
         }
     }
 
-    /// Whether a pronoun may carry the last sentence's words into this one.
+    /// Returns whether a pronoun may carry the last sentence's words into this one.
     fn points_back(&self) -> bool {
         let first_word = self.text.split([' ', '\'']).next();
         matches!(
@@ -162,7 +163,7 @@ impl<'a> Sentence<'a> {
         )
     }
 
-    /// Whether it is a real question, which states nothing, unlike "Why not walk?".
+    /// Returns whether it is a real question, which states nothing, unlike "Why not walk?".
     fn asks_something(&self) -> bool {
         let openings = [
             "What", "Where", "When", "Who", "Which", "How", "Do ", "Did ", "Does ", "Is ", "Are ",

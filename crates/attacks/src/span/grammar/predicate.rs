@@ -3,8 +3,9 @@
 use super::gap;
 use super::words::{BE, Word};
 
-/// Whether `rest` is all that "be" or "have" says of the answer, and not a subject with more to it.
-pub(super) fn is_predicate(auxiliary: &Word, rest: &[Word]) -> bool {
+/// Returns whether `rest` is all that "be" or "have" says of the answer, and not a subject with more to
+/// it.
+pub(crate) fn is_predicate(auxiliary: &Word, rest: &[Word]) -> bool {
     let starts_as_one = rest.first().is_some_and(|first| {
         auxiliary.is(BE)
             && (first.is_preposition()
@@ -13,13 +14,13 @@ pub(super) fn is_predicate(auxiliary: &Word, rest: &[Word]) -> bool {
     starts_as_one || is_noun_phrase(rest)
 }
 
-/// Whether `words` are one noun phrase, with nothing missing or left over.
-pub(super) fn is_noun_phrase(words: &[Word]) -> bool {
+/// Returns whether `words` are one noun phrase, with nothing missing or left over.
+pub(crate) fn is_noun_phrase(words: &[Word]) -> bool {
     let clause = words
         .iter()
         .position(|word| word.is("that who which where when"));
     let core = &words[..clause.unwrap_or(words.len())];
-    // As in "is Ada famous for" and "was Ada the head of".
+    // An example is "is Ada famous for" and "was Ada the head of".
     let has_predicate = (1..core.len()).any(|at| {
         let is_last = core
             .get(at + 1)

@@ -5,11 +5,12 @@ mod patterns;
 use cvcqa_data::text;
 
 use self::patterns::{classify, is_negative};
-use crate::wording::{Stems, terms};
+use crate::lexical::bag_of_words::{Stems, terms};
+use crate::lexical::listed;
 
 /// What would answer a question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Asks {
+pub(crate) enum QuestionType {
     /// Anything false or absent.
     Falsehood,
     /// Any true statement.
@@ -36,51 +37,25 @@ pub(crate) enum Speaker {
 }
 
 pub(crate) struct Question {
-    pub(crate) asks: Asks,
-    /// Its content words, less those that only point at the text.
+    pub(crate) kind: QuestionType,
+    /// The question's content words, without those that only refer to the text, such as "passage".
     pub(crate) topic: Stems,
     /// The first speaker that it names.
     pub(crate) speaker: Option<Speaker>,
 }
 
 /// Words about the text and the asking, which say nothing of the topic.
-const FRAME_WORDS: &[&str] = &[
-    "according",
-    "article",
-    "author",
-    "based",
-    "conversation",
-    "dialog",
-    "dialogue",
-    "first",
-    "following",
-    "last",
-    "likely",
-    "man",
-    "might",
-    "may",
-    "paragraph",
-    "paragraphs",
-    "passage",
-    "probably",
-    "second",
-    "speaker",
-    "speakers",
-    "story",
-    "text",
-    "third",
-    "woman",
-    "would",
-    "writer",
-];
+const FRAME_WORDS: &str = "according article author based conversation dialog dialogue first \
+    following last likely man might may paragraph paragraphs passage probably second speaker \
+    speakers story text third woman would writer";
 
-impl Asks {
-    /// Whether the answer puts into other words what one speaker says.
+impl QuestionType {
+    /// Returns whether the answer puts into other words what one speaker says.
     pub(crate) fn is_paraphrase(self) -> bool {
         matches!(self, Self::Feeling | Self::Meaning)
     }
 
-    /// Whether few things could be the answer, and other kinds of answer plainly are not.
+    /// Returns whether few things could be the answer, and other kinds of answer plainly are not.
     pub(crate) fn is_narrow(self) -> bool {
         matches!(self, Self::Person | Self::Place | Self::Time | Self::Amount)
     }
@@ -95,40 +70,40 @@ impl Question {
             }
             words.extend(terms(part));
         }
-        let on_topic = |word: &&str| *word != "_" && !FRAME_WORDS.contains(word);
+        let on_topic = |word: &&str| *word != "_" && !listed(FRAME_WORDS, word);
         let topic = Stems::of_content(words.iter().map(String::as_str).filter(on_topic));
         let speaker = words.iter().find_map(|word| match word.as_str() {
             "man" | "boy" => Some(Speaker::Man),
             "woman" | "girl" => Some(Speaker::Woman),
             _ => None,
         });
-        let asks = match classify(&words.join(" ")) {
-            _ if is_negative(question) => Asks::Falsehood,
-            Asks::Gist => Asks::Gist,
-            Asks::Reason => Asks::Reason,
-            _ if leaves_statement_open(question, &words, &topic) => Asks::AnyTruth,
-            asks => asks,
+        let kind = match classify(&words.join(" ")) {
+            _ if is_negative(question) => QuestionType::Falsehood,
+            QuestionType::Gist => QuestionType::Gist,
+            QuestionType::Reason => QuestionType::Reason,
+            _ if leaves_statement_open(question, &words, &topic) => QuestionType::AnyTruth,
+            kind => kind,
         };
         Self {
-            asks,
+            kind,
             topic,
             speaker,
         }
     }
 
-    /// Whether an answer to `other` may well answer this question too.
+    /// Returns whether an answer to `other` may well answer this question too.
     pub(crate) fn resembles(&self, other: &Self) -> bool {
-        match (self.asks, other.asks) {
-            (Asks::Gist, Asks::Gist) => true,
-            (Asks::Feeling, Asks::Feeling) => self.speaker == other.speaker,
-            (Asks::Reason, Asks::Reason) => self.topic.overlap(&other.topic) >= 0.5,
+        match (self.kind, other.kind) {
+            (QuestionType::Gist, QuestionType::Gist) => true,
+            (QuestionType::Feeling, QuestionType::Feeling) => self.speaker == other.speaker,
+            (QuestionType::Reason, QuestionType::Reason) => self.topic.overlap(&other.topic) >= 0.5,
             (own, theirs) if own != theirs && (own.is_narrow() || theirs.is_narrow()) => false,
             _ => self.topic.overlap(&other.topic) > 0.6,
         }
     }
 }
 
-/// Whether the options supply a whole statement, or all of one but its subject:
+/// Returns whether the options supply a whole statement, or all of one but its subject:
 /// "According to the passage, _", "The author argues that _", "According to the text, Ann _".
 fn leaves_statement_open(question: &str, words: &[String], topic: &Stems) -> bool {
     let [.., last, blank] = words else {
