@@ -74,6 +74,8 @@ pub enum SkipReason {
     NoLookalike,
     /// The nodes of other documents that best match its question might all answer it.
     NoSafeLookalike,
+    /// The example is in neither English nor Chinese, so the rules cannot keep its answer right.
+    UnsupportedLanguage,
 }
 
 impl AttackedSet {
@@ -127,6 +129,7 @@ impl fmt::Display for SkipReason {
             Self::GoldRepeatsQuestion => "with a gold node that repeats the question",
             Self::NoLookalike => "with no similar node in another document",
             Self::NoSafeLookalike => "with only similar nodes that might answer the question",
+            Self::UnsupportedLanguage => "in a language other than English or Chinese",
         })
     }
 }

@@ -12,7 +12,7 @@ mod substitutes;
 use std::ops::Range;
 
 use cvcqa_data::Example;
-use cvcqa_data::text::Tagger;
+use cvcqa_data::text::{Language, Tagger};
 use rayon::prelude::*;
 
 use crate::random::Random;
@@ -66,7 +66,8 @@ impl<'a> Counterfactuals<'a> {
     /// Tags every question, and collects the words and answers that may be borrowed.
     pub fn new(examples: &'a [Example], tagger: &dyn Tagger) -> Self {
         let tag = |example: &Example| match example {
-            Example::Span(_) | Example::Select(_) => {
+            // A question in another language gets no words, so nothing is made from its partition.
+            Example::Span(_) | Example::Select(_) if Language::of(example).is_supported() => {
                 TaggedQuestion::new(example.question(), tagger)
             }
             _ => TaggedQuestion::default(),
@@ -82,6 +83,7 @@ impl<'a> Counterfactuals<'a> {
 
     /// Returns a counterfactual form of the example at `index`, determined by the seed on any machine.
     /// Returns `None` if the example has no label, is a pair, or has nothing that can be changed.
+    /// Span examples must be in English or Chinese.
     pub fn make(&self, index: usize, seed: u64) -> Option<Counterfactual> {
         let example = self
             .examples

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::choice::target::Target;
 use crate::counterfactual::restatement::TaggedQuestion;
-use crate::lexical::Keywords;
+use crate::lexical::{Keywords, check_language};
 use crate::random::Random;
 use crate::span::{answer_sentences, golds};
 use crate::{AttackedSet, DEFAULT_SEED, SkipReason};
@@ -22,6 +22,7 @@ pub const OVER_CORRECTION: &str = "over-correction";
 /// the answer keeps its text, which takes the place of the question word.
 pub fn over_correction_probe(examples: &[Example], tagger: &dyn Tagger) -> AttackedSet {
     let restate = |example: &Example| {
+        check_language(example.question(), example.passage())?;
         let question = TaggedQuestion::new(example.question(), tagger);
         if text::terms(example.question()).is_empty() {
             return Err(SkipReason::EmptyQuestion);

@@ -15,6 +15,7 @@ mod built_in_tagger;
 mod chinese;
 mod entities;
 mod known_names;
+mod language;
 mod marks;
 #[cfg(feature = "nlprule")]
 mod nlprule_tagger;
@@ -35,6 +36,7 @@ pub use bm25::bm25;
 pub use built_in_tagger::BuiltInTagger;
 pub(crate) use chinese::is_chinese;
 pub use entities::{Entity, EntityFinder, EntityKind};
+pub use language::{Language, language_warning};
 #[cfg(feature = "nlprule")]
 pub use nlprule_tagger::NlpruleTagger;
 pub use partition::{Part, Partition};

@@ -1,7 +1,7 @@
 //! Exact match and F1 of an answer's text.
 
-mod chinese;
 mod marks;
+mod scripts;
 mod tokens;
 
 use std::collections::HashMap;
@@ -28,7 +28,8 @@ pub enum SpanScorer {
     /// The official SQuAD 2.0 script. As 1.1, but a gold answer without words is dropped, and where
     /// none is left, only a prediction without words is right.
     Squad2,
-    /// SQuAD 2.0's rule, with each Chinese character a token and full-width punctuation removed.
+    /// SQuAD 2.0's rule, for scripts without spaces, such as Chinese, Japanese and Thai. Each of
+    /// their characters is a token, and their punctuation is removed.
     ///
     /// This is not CMRC 2018's official F1, which takes the longest common substring.
     Characters,
@@ -44,10 +45,11 @@ pub struct SpanScore {
 }
 
 impl SpanScorer {
-    /// Returns the scorer for a set with these passages: [`Characters`](Self::Characters) if they hold
-    /// more Chinese characters than other words, else that of the SQuAD version that the set is like.
+    /// Returns the scorer for a set with these passages. It is [`Characters`](Self::Characters) if
+    /// they hold more characters of scripts without spaces than words of other scripts, and otherwise
+    /// that of the matching SQuAD version. A passage that is repeated in a row is scanned once.
     pub fn choose<'a>(texts: impl IntoIterator<Item = &'a str>, has_unanswerable: bool) -> Self {
-        if chinese::is_main_language(texts) {
+        if scripts::is_mostly_unspaced(texts) {
             Self::Characters
         } else if has_unanswerable {
             Self::Squad2

@@ -70,6 +70,48 @@ fn chinese_is_compared_by_character_without_its_punctuation() {
 }
 
 #[test]
+fn every_script_without_spaces_is_compared_by_character() {
+    // Each prediction has half of its gold's characters, so precision is 1, recall ½ and F1 ⅔.
+    for (prediction, gold) in [
+        ("ケーキ。", "あまいケーキ"),
+        ("ｹｰｷ", "ﾁｰｽｹｰｷ"),
+        ("แมว", "แมวขาว"),
+        ("ແມວ", "ແມວຂາວ"),
+        ("កក។", "កកដង"),
+        ("ကခ။", "ကခဂဃ"),
+        ("ཀ་", "ཀ་ཁ།"),
+    ] {
+        let scorer = SpanScorer::choose([gold], false);
+        assert_eq!(
+            score(scorer, prediction, &[gold]),
+            (0.0, 2.0 / 3.0),
+            "{gold}"
+        );
+    }
+    for spaced in [
+        "흰 고양이",
+        "белый кот",
+        "सफ़ेद बिल्ली",
+        "Its name is ケーキ, or cake.",
+    ] {
+        assert_eq!(SpanScorer::choose([spaced], false), Squad1, "{spaced}");
+    }
+}
+
+#[test]
+fn a_repeated_passage_counts_each_time() {
+    let english = "The port is busy.";
+    assert_eq!(
+        SpanScorer::choose(["上海港", "上海港", english], false),
+        Characters
+    );
+    assert_eq!(
+        SpanScorer::choose(["上海港上海港", english, english], false),
+        Squad1
+    );
+}
+
+#[test]
 fn in_chinese_too_only_abstaining_answers_an_unanswerable_question() {
     assert_eq!(score(Characters, "", &[]), (1.0, 1.0));
     assert_eq!(score(Characters, "", &["。"]), (1.0, 1.0));

@@ -1,4 +1,4 @@
-//! What a question asks for, judged by its English wording.
+//! What a question asks for, judged by its wording.
 
 mod patterns;
 
@@ -77,7 +77,7 @@ impl Question {
             "woman" | "girl" => Some(Speaker::Woman),
             _ => None,
         });
-        let kind = match classify(&words.join(" ")) {
+        let kind = match classify(&words.join(" "), question) {
             _ if is_negative(question) => QuestionType::Falsehood,
             QuestionType::Gist => QuestionType::Gist,
             QuestionType::Reason => QuestionType::Reason,

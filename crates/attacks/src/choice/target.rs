@@ -9,6 +9,7 @@ use regex::Regex;
 use crate::SkipReason;
 use crate::choice::question::{Question, QuestionType};
 use crate::lexical::bag_of_words::BagOfWords;
+use crate::lexical::check_language;
 use crate::random::Random;
 
 /// A labelled example with distinct options.
@@ -25,6 +26,7 @@ impl<'a> Target<'a> {
             .answer
             .filter(|&answer| answer < example.options.len());
         let answer = answer.ok_or(SkipReason::NoGoldAnswer)?;
+        check_language(&example.question, &example.passage)?;
         let mut seen = HashSet::new();
         let plain = |option: &str| option.trim().trim_end_matches('.').to_lowercase();
         if !example
@@ -99,6 +101,7 @@ pub(crate) fn names_options(option: &str) -> bool {
             r"^\W*(?i:(all|none|both|neither|either)( of (them|these|those|the \w+))?)\W*$",
             r"^\W*(?i:both |either |neither |all of )?[A-D](\)?\s*(,|&|and|or|nor|, and)\s*\(?[A-D])+\b",
             r"^\W*(?i:both |either |neither )[a-d] (and|or|nor) [a-d]\W*$",
+            r"(以上|上述|两者|三者).{0,4}(都|均|皆|全)",
         ];
         Regex::new(&alternatives.join("|")).expect("the pattern is valid")
     });

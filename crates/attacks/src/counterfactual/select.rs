@@ -32,8 +32,7 @@ pub(super) fn make(
         return None;
     }
 
-    let flipped = random
-        .chance(FLIPPED)
+    let flipped = (random.chance(FLIPPED) && !question.words.is_empty())
         .then(|| restate_node(example, question, random))
         .flatten();
     let is_flipped = flipped.is_some();

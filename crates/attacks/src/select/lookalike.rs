@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::index::InvertedIndex;
 use crate::SkipReason;
 use crate::lexical::bag_of_words::MAX_ADDED_BYTES;
+use crate::lexical::check_language;
 use crate::lexical::keywords::Keywords;
 use crate::passage_group::PassageGroup;
 
@@ -79,6 +80,7 @@ impl<'a> DistractorPool<'a> {
         example: &SelectExample,
         gold: &[&str],
     ) -> Result<Node<'a>, SkipReason> {
+        check_language(&example.question, example.document.text())?;
         let own_place = self.source_by_text[example.document.text()];
         let own = &self.sources[own_place];
         let question = Keywords::new(&example.question);

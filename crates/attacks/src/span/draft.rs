@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::grammar::{statement::Statement, words};
 use super::{add_sent, add_verb, fake_answer, gold_in, golds};
 use crate::lexical::bag_of_words::BagOfWords;
+use crate::lexical::check_language;
 use crate::passage_group::PassageGroup;
 use crate::random::Random;
 use crate::{Attack, SkipReason, WordNet};
@@ -61,6 +62,7 @@ fn draft(
     random: &mut Random,
 ) -> Result<Draft, SkipReason> {
     let golds = golds(example)?;
+    check_language(&example.question, &example.passage).or(Err(SkipReason::NotEnglish))?;
     let question = words::of_question(&example.question, wordnet)?;
     let mut statement = Statement::new(&question, wordnet).ok_or(SkipReason::NoStatement)?;
     let context = Context {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::chinese::is_chinese_stop_word;
 use super::penn_tokens::is_contracted_not;
-use super::{Tagger, is_stop_word, marks};
+use super::{Language, Tagger, is_stop_word, marks};
 
 const ENTITY_TAGS: [&str; 7] = ["NN", "NNS", "NNP", "NNPS", "CD", "SYM", "FW"];
 const INTERROGATIVES: &[&str] = &[
@@ -59,7 +59,14 @@ pub struct Partition {
 }
 
 impl Partition {
-    /// Sorts the words that `tagger` finds in `question`.
+    /// Works like [`new`](Self::new), but returns `None` for a [`Language`] that has no rules. The
+    /// passage helps to detect the language of a short question, and may be empty.
+    pub fn if_supported(question: &str, passage: &str, tagger: &dyn Tagger) -> Option<Self> {
+        let language = Language::detect(question, passage);
+        language.is_supported().then(|| Self::new(question, tagger))
+    }
+
+    /// Sorts the words that `tagger` finds in `question`, which it takes to be English or Chinese.
     ///
     /// # Panics
     /// If the tagger's tokens are not slices of the question. Those of this crate's taggers are.

@@ -2,7 +2,7 @@
 //!
 //! The official scripts are Python, whose idea of a word and of a space is not quite Rust's.
 
-use super::{chinese, marks::MARKS};
+use super::{marks::MARKS, scripts};
 
 /// SQuAD's normalisation: lower case, no ASCII punctuation, no articles, split at spaces.
 pub(super) fn words(text: &str) -> Vec<String> {
@@ -18,10 +18,10 @@ pub(super) fn words(text: &str) -> Vec<String> {
 /// Splits into characters and words. Articles are removed first, so that the `A` of `维生素A` stays.
 pub(super) fn characters_and_words(text: &str) -> Vec<String> {
     let mut tokens = Vec::new();
-    for word in words(&text.replace(chinese::is_punctuation, "")) {
+    for word in words(&text.replace(scripts::is_punctuation, "")) {
         let characters: Vec<_> = word.chars().collect();
         let pieces = characters.chunk_by(|&left, &right| {
-            !chinese::is_character(left) && !chinese::is_character(right)
+            !scripts::is_character(left) && !scripts::is_character(right)
         });
         tokens.extend(pieces.map(String::from_iter));
     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use cvcqa_data::text::Language;
 use regex::{Regex, RegexSet};
 
 use super::QuestionType;
@@ -33,15 +34,28 @@ const PATTERNS: &[(QuestionType, &str)] = &[
     (QuestionType::Place, r"^where\b"),
     (QuestionType::Person, r"^(who|whom|whose)\b"),
 ];
+/// These are tried on the question as it is written. Any negation counts, except after "why".
+#[rustfmt::skip]
+const CHINESE_PATTERNS: &[(QuestionType, &str)] = &[
+    (QuestionType::Reason, "^(为什么|為什麼)"),
+    (QuestionType::Falsehood, "[不没沒未无無非错錯]|有误|有誤|除了|例外"),
+    (QuestionType::AnyTruth, "正确|正確|符合|相符|一致|[是说說][对對]|可知|知道|得知|看出|推[断斷测測知出]|[说說]法"),
+    (QuestionType::Gist, "主要|主旨|[主标標][题題]|大意|中心|告[诉訴]我[们們]"),
+];
 
-pub(super) fn classify(words: &str) -> QuestionType {
-    static SET: LazyLock<RegexSet> = LazyLock::new(|| {
-        RegexSet::new(PATTERNS.iter().map(|(_, pattern)| pattern)).expect("the patterns are valid")
+/// Classifies a question by the first pattern that it matches.
+pub(super) fn classify(words: &str, question: &str) -> QuestionType {
+    static SETS: LazyLock<[RegexSet; 2]> = LazyLock::new(|| {
+        [PATTERNS, CHINESE_PATTERNS].map(|patterns| {
+            RegexSet::new(patterns.iter().map(|rule| rule.1)).expect("the patterns are valid")
+        })
     });
-    SET.matches(words)
-        .iter()
-        .next()
-        .map_or(QuestionType::Other, |first| PATTERNS[first].0)
+    let (patterns, matches) = match Language::detect(question, "") {
+        Language::Chinese => (CHINESE_PATTERNS, SETS[1].matches(question)),
+        _ => (PATTERNS, SETS[0].matches(words)),
+    };
+    let first = matches.iter().next();
+    first.map_or(QuestionType::Other, |first| patterns[first].0)
 }
 
 /// "What did she not buy?" is negative. "Why did she not go?" is not, and nor is a question whose
