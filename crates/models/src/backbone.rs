@@ -6,22 +6,19 @@ use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
 
-use crate::config::read_json;
-use crate::family::usual_name;
+use crate::family::{self, usual_name};
 use crate::head::TrainedHeads;
 use crate::hub::{Download, Files};
 use crate::source::{Initialiser, Source};
 use crate::tensor_file::TensorFile;
-use crate::vocabulary::{self, SPECIAL_TOKENS};
-use crate::{Bert, BertConfig, Branching, Error, Family, Head, HgnnConfig, Parameter, Tokenizer};
+use crate::tokenizer::{self, SPECIAL_TOKENS};
+use crate::{Bert, BertConfig, Branching, Error, Head, HgnnConfig, Parameter, Tokenizer};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
-const VOCABULARY: &str = "vocab.txt";
-const BYTE_PAIRS: &str = "vocab.json";
-const MERGES: &str = "merges.txt";
+pub(crate) const VOCABULARY: &str = "vocab.txt";
 
 /// A BERT, DistilBERT or RoBERTa encoder in Hugging Face's layout, perhaps with a head. Its weights
 /// are read when a model is made from it.
@@ -50,13 +47,15 @@ impl Backbone {
 
         let config_file = files.get(CONFIG)?.ok_or_else(|| lacks(CONFIG))?;
         let config = BertConfig::read(&config_file)?;
-        let tokenizer = open_tokenizer(&mut files, &config)?
-            .ok_or_else(|| lacks("tokenizer.json, vocab.txt, or vocab.json with merges.txt"))?;
+        let tokenizer = tokenizer::open(&mut files, &config_file, &config)?;
         let weights = files.get(WEIGHTS)?.ok_or_else(|| {
             lacks("model.safetensors (transformers' save_pretrained converts other formats to it)")
         })?;
         let file = TensorFile::open(&weights)?;
         let mut stored = file.names();
+        family::check_model_type(&config_file, &stored)?;
+        let tokenizer = tokenizer
+            .ok_or_else(|| lacks("tokenizer.json, vocab.txt, or vocab.json with merges.txt"))?;
         // RoBERTa's classifier brings its own pooler, which wins over an unused one.
         stored.sort_by_key(|name| name.starts_with("classifier."));
         let stored_names: HashMap<_, _> = stored
@@ -237,31 +236,4 @@ impl Backbone {
             },
         ))
     }
-}
-
-fn open_tokenizer(
-    files: &mut Files<impl FnMut(Download)>,
-    config: &BertConfig,
-) -> Result<Option<Tokenizer>, Error> {
-    let is_roberta = config.model_type == Family::Roberta;
-    let bare = if is_roberta { BYTE_PAIRS } else { VOCABULARY };
-    let Some(path) = files.first_of(&[TOKENIZER, bare])? else {
-        return Ok(None);
-    };
-    if path.ends_with(TOKENIZER) {
-        return Tokenizer::read(&path, config).map(Some);
-    }
-    let settings = files.get(TOKENIZER_CONFIG)?.map(|path| read_json(&path));
-    let settings = settings.transpose()?.unwrap_or_default();
-    let inner = if is_roberta {
-        let Some(merges) = files.get(MERGES)? else {
-            return Ok(None);
-        };
-        vocabulary::byte_pairs(&path, &merges, settings)?
-    } else {
-        vocabulary::word_pieces(&path, settings)?
-    };
-    Tokenizer::new(inner, config)
-        .map(Some)
-        .map_err(|cause| Error::file(&path, cause))
 }

@@ -1,9 +1,12 @@
 //! The encoders that are BERT's layers under other names.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Head;
+use crate::config::read_json;
+use crate::{Error, Head};
 
 /// DistilBERT's names in `config.json`, with BERT's.
 const DISTILBERT_SETTINGS: [(&str, &str); 7] = [
@@ -113,4 +116,28 @@ pub(crate) fn usual_name(stored: &str) -> String {
         .into_iter()
         .chain(OTHER_NAMES)
         .fold(bare.unwrap_or(stored).into(), renamed)
+}
+
+/// The oldest BERT checkpoints have no `model_type`. Refuses a checkpoint that has none and is of
+/// another family, since RoBERTa's weights fit BERT's layers and would give wrong results in them.
+pub(crate) fn check_model_type(config_file: &Path, stored_names: &[String]) -> Result<(), Error> {
+    let config: Value = read_json(config_file)?;
+    if config.get("model_type").is_some() {
+        return Ok(());
+    }
+    let class = config["architectures"][0].as_str();
+    let other_class = class.filter(|class| class.to_lowercase().contains("roberta"));
+    let other_weight = stored_names.iter().find(|name| {
+        let prefix = name.split_once(".embeddings.").map(|(prefix, _)| prefix);
+        prefix.is_some_and(|prefix| prefix != "bert")
+    });
+    match other_weight.map(String::as_str).or(other_class) {
+        Some(name) => Err(Error::file(
+            config_file,
+            format!(
+                "it has no model_type, and {name:?} shows that the model is not BERT; add one, such as \"model_type\": \"roberta\""
+            ),
+        )),
+        None => Ok(()),
+    }
 }

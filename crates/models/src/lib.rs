@@ -40,7 +40,6 @@ mod reading;
 mod source;
 mod tensor_file;
 mod tokenizer;
-mod vocabulary;
 
 pub use backbone::Backbone;
 pub use baseline::{Baseline, BaselineConfig, BaselineKind};

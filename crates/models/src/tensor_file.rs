@@ -111,7 +111,10 @@ pub(crate) fn write<'a>(
     parameters: impl Iterator<Item = (&'a str, &'a Parameter)>,
     note: Option<String>,
 ) -> Result<(), Error> {
-    let metadata = note.map(|note| HashMap::from([(NOTE_KEY.to_owned(), note)]));
+    // Some versions of transformers need the format. A file with a note is not meant for them, and
+    // a second entry would be written in a random order.
+    let (key, value) = note.map_or(("format", "pt".into()), |note| (NOTE_KEY, note));
+    let metadata = Some(HashMap::from([(key.to_owned(), value)]));
     let tensors = parameters.map(|(name, parameter)| (name, Stored(parameter)));
     safetensors::serialize_to_file(tensors, metadata, path)
         .map_err(|cause| Error::file(path, cause))

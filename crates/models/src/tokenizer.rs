@@ -1,16 +1,23 @@
 //! Text to tokens.
 
+mod class;
+mod settings;
+mod vocabulary;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
-use tokenizers::{Encoding, PostProcessorWrapper, Token};
+use tokenizers::decoders::wordpiece::WordPiece;
+use tokenizers::{Encoding, ModelWrapper, PostProcessorWrapper, Token};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::config::read_text;
-use crate::{BertConfig, Error, Family, Sequence, vocabulary};
+use crate::{BertConfig, Error, Family, Sequence};
+pub(crate) use class::open;
+pub(crate) use vocabulary::SPECIAL_TOKENS;
 
 /// Stand for the two texts while the special tokens around them are found.
 const PLACEHOLDERS: [u32; 2] = [u32::MAX - 1, u32::MAX];
@@ -202,6 +209,11 @@ impl Tokenizer {
         // Some models preset both, which would silently cut passages.
         inner.with_truncation(None)?.with_padding(None);
         inner.set_encode_special_tokens(true);
+        // Without a decoder, transformers leaves the `##` of word pieces in an export's answers.
+        if let (ModelWrapper::WordPiece(model), None) = (inner.get_model(), inner.get_decoder()) {
+            let prefix = model.continuing_subword_prefix.clone();
+            inner.with_decoder(Some(WordPiece::new(prefix, true)));
+        }
 
         let [first, second] = [0, 1].map(|text| {
             let token = Token::new(PLACEHOLDERS[text], String::new(), (0, 0));

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
 use tokenizers::AddedToken;
 use tokenizers::models::TrainerWrapper;
 use tokenizers::models::bpe::{BPE, BpeTrainer, Vocab};
@@ -13,30 +12,22 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::processors::bert::BertProcessing;
 use tokenizers::processors::roberta::RobertaProcessing;
 
+use super::settings::Settings;
 use crate::Error;
 use crate::config::{read_json, read_text};
 
 pub(crate) const SPECIAL_TOKENS: [&str; 5] = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"];
 
-/// What a `tokenizer_config.json` may say.
-#[derive(Default, Deserialize)]
-pub(crate) struct Normalisation {
-    do_lower_case: Option<bool>,
-    strip_accents: Option<bool>,
-    tokenize_chinese_chars: Option<bool>,
-    add_prefix_space: Option<bool>,
-}
-
 /// RoBERTa's tokenizer, from a `vocab.json` and a `merges.txt`.
-pub(crate) fn byte_pairs(
+pub(super) fn byte_pairs(
     path: &Path,
     merges: &Path,
-    settings: Normalisation,
+    settings: &Settings,
 ) -> Result<tokenizers::Tokenizer, Error> {
     let vocabulary: Vocab = read_json(path)?;
     let processor = RobertaProcessing::new(
-        special(&vocabulary, "</s>", path)?,
-        special(&vocabulary, "<s>", path)?,
+        special(&vocabulary, settings, "sep_token", path)?,
+        special(&vocabulary, settings, "cls_token", path)?,
     );
     let text = read_text(merges)?;
     let lines = (1..).zip(text.lines());
@@ -52,17 +43,16 @@ pub(crate) fn byte_pairs(
     let model = BPE::builder().vocab_and_merges(vocabulary, pairs.collect::<Result<_, _>>()?);
     let model = model.build().map_err(|cause| Error::file(merges, cause))?;
 
-    let prefix_space = settings.add_prefix_space.unwrap_or(false);
     let mut tokenizer = tokenizers::Tokenizer::new(model);
     tokenizer
-        .with_pre_tokenizer(Some(ByteLevel::default().add_prefix_space(prefix_space)))
+        .with_pre_tokenizer(Some(ByteLevel::default().add_prefix_space(false)))
         .with_decoder(Some(ByteLevel::default()))
-        .with_post_processor(Some(processor.add_prefix_space(prefix_space)));
+        .with_post_processor(Some(processor.add_prefix_space(false)));
     Ok(tokenizer)
 }
 
 /// Byte-level, so that no character is unknown and Chinese words can be merged.
-pub(crate) fn learn_byte_pairs(
+pub(super) fn learn_byte_pairs(
     texts: &[String],
     size: usize,
 ) -> tokenizers::Result<tokenizers::Tokenizer> {
@@ -93,9 +83,9 @@ pub(crate) fn learn_byte_pairs(
 }
 
 /// BERT's tokenizer, from a `vocab.txt`.
-pub(crate) fn word_pieces(
+pub(super) fn word_pieces(
     path: &Path,
-    settings: Normalisation,
+    settings: &Settings,
 ) -> Result<tokenizers::Tokenizer, Error> {
     let vocabulary: Vocab = read_text(path)?
         .lines()
@@ -103,24 +93,20 @@ pub(crate) fn word_pieces(
         .zip(0..)
         .collect();
     let processor = BertProcessing::new(
-        special(&vocabulary, "[SEP]", path)?,
-        special(&vocabulary, "[CLS]", path)?,
+        special(&vocabulary, settings, "sep_token", path)?,
+        special(&vocabulary, settings, "cls_token", path)?,
     );
-    let (unknown, _) = special(&vocabulary, "[UNK]", path)?;
+    let (unknown, _) = special(&vocabulary, settings, "unk_token", path)?;
     let specials: Vec<_> = SPECIAL_TOKENS
         .into_iter()
         .filter(|&token| vocabulary.contains_key(token))
         .map(|token| AddedToken::from(token, true))
         .collect();
-    // Where nothing says, a vocabulary with capitals is a cased model's.
-    let has_capitals = || {
-        vocabulary
-            .keys()
-            .any(|token| token.starts_with(|first: char| first.is_ascii_uppercase()))
-    };
-    let lowercase = settings.do_lower_case.unwrap_or_else(|| !has_capitals());
-    let chinese = settings.tokenize_chinese_chars.unwrap_or(true);
-    let normaliser = BertNormalizer::new(true, chinese, settings.strip_accents, lowercase);
+    // Unless a `tokenizer_config.json` overrides this, a vocabulary with capitals is a cased model's.
+    let has_capitals = vocabulary
+        .keys()
+        .any(|token| token.starts_with(|first: char| first.is_ascii_uppercase()));
+    let normaliser = BertNormalizer::new(true, true, None, !has_capitals);
 
     let model = WordPiece::builder().vocab(vocabulary).unk_token(unknown);
     let model = model.build().map_err(|cause| Error::file(path, cause))?;
@@ -133,7 +119,14 @@ pub(crate) fn word_pieces(
     Ok(tokenizer)
 }
 
-fn special(vocabulary: &Vocab, token: &str, path: &Path) -> Result<(String, u32), Error> {
+/// The text and the id of the control token that has this role.
+fn special(
+    vocabulary: &Vocab,
+    settings: &Settings,
+    role: &str,
+    path: &Path,
+) -> Result<(String, u32), Error> {
+    let token = settings.token(role).unwrap_or(role);
     match vocabulary.get(token) {
         Some(&id) => Ok((token.to_owned(), id)),
         None => Err(Error::file(path, format!("it has no {token} token"))),
