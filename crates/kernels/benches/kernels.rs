@@ -1,16 +1,18 @@
-//! Each kernel beside its twin, at MiniLM's sizes on 12 sequences of 192 tokens.
+//! Each kernel beside its reference implementation, at MiniLM's sizes on 12 sequences of 192 tokens.
 
 #![allow(
     missing_docs,
     reason = "criterion's macro makes an undocumented function"
 )]
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use cvcqa_kernels::burn::{prelude::*, tensor::Distribution};
 use cvcqa_kernels::{
-    self as fused, AdamW, Affine, AttentionLayout, Dropout, Int8Linear, Moments, Packing, plain,
+    self as fused, AdamW, Affine, AttentionLayout, Dropout, Int8Linear, Moments, Packing,
+    RelativePositions, Rotary, plain,
 };
 
 // The allocator of the `cvcqa` binary; the system's hands large buffers back at every step.
@@ -90,6 +92,51 @@ macro_rules! operations {
                 [hidden; 3],
                 |[q, k, v]| $ops::attention(q, k, v, &layout, mask()),
             );
+            let windowed = layout.clone().with_window(64);
+            time(
+                criterion,
+                &name("window_attention"),
+                4 * ROWS * 129 * WIDTH,
+                [hidden; 3],
+                |[q, k, v]| $ops::attention(q, k, v, &windowed, mask()),
+            );
+            let table = [2 * LENGTH - 1, WIDTH];
+            let buckets: Arc<[u32]> = (0..table[0] as u32).collect();
+            let shapes = [hidden, hidden, hidden, table, table];
+            time(
+                criterion,
+                &name("relative_attention"),
+                2 * flops,
+                shapes,
+                |[q, k, v, queries, keys]| {
+                    let positions = RelativePositions::new(queries, keys, buckets.clone());
+                    $ops::relative_attention(q, k, v, positions, &layout, mask())
+                },
+            );
+            let rotary = Rotary::new(
+                10_000.0,
+                WIDTH / 12,
+                &Packing::from_lengths([LENGTH; SEQUENCES]),
+            );
+            time(criterion, &name("rotate"), ROWS * WIDTH, [hidden], |[x]| {
+                $ops::rotate(x, &rotary)
+            });
+            let shapes = [
+                hidden,
+                [2 * MIDDLE, WIDTH],
+                [1, 2 * MIDDLE],
+                [WIDTH, MIDDLE],
+                row,
+            ];
+            time(
+                criterion,
+                &name("gated_feed_forward"),
+                6 * ROWS * WIDTH * MIDDLE,
+                shapes,
+                |[x, w1, b1, w2, b2]| {
+                    $ops::gated_feed_forward(x, layer(w1, b1), layer(w2, b2), None)
+                },
+            );
             let shapes = [hidden, hidden, row, row];
             time(
                 criterion,
@@ -114,7 +161,7 @@ macro_rules! operations {
 operations!(fused);
 operations!(plain);
 
-/// A linear layer in each precision. The twin's product is that of the `gemm` crate, through burn.
+/// A linear layer in each precision. The reference's product is that of the `gemm` crate, through burn.
 fn precisions(criterion: &mut Criterion) {
     let (input, layer) = (
         random([ROWS, WIDTH]),

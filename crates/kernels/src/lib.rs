@@ -1,8 +1,9 @@
-//! Fused transformer operations for burn, each with a plain-tensor twin.
+//! Fused transformer operations for burn, each with a reference implementation.
 //!
 //! Every function here takes ordinary burn tensors and is differentiable. With `f32` tensors on
 //! the CPU it runs a fused kernel, on rayon, with the widest vector instructions that the
-//! processor has. Elsewhere it runs its twin in [`plain`], which gives the same result.
+//! processor has. Elsewhere it runs the reference implementation in [`plain`], which gives the same
+//! result.
 //!
 //! Sequences are packed: a batch is a `[rows, width]` matrix with one row for each real token, and
 //! a [`Packing`] says where each sequence begins. Sums have a fixed order, so a kernel's result
@@ -33,6 +34,7 @@ mod dropout;
 mod graph;
 mod packing;
 pub mod plain;
+mod positions;
 mod recurrence;
 
 pub use adamw::{AdamW, Moments};
@@ -41,6 +43,7 @@ pub use cpu::{Int8FeedForward, Int8Linear};
 pub use dropout::Dropout;
 pub use graph::{Edges, Graph};
 pub use packing::{AttentionLayout, Packing};
+pub use positions::{RelativePositions, Rotary};
 pub use recurrence::Recurrence;
 
 use burn::prelude::*;
@@ -117,6 +120,32 @@ pub fn feed_forward(input: Tensor<2>, expand: Affine<2>, contract: Affine<2>) ->
     )
 }
 
+/// The feed-forward block with a GeGLU: `linear(dropout(gelu(a) * b), contract)`, where `a` and `b`
+/// are the first and the second half of the columns of `linear(input, expand)`.
+pub fn gated_feed_forward(
+    input: Tensor<2>,
+    expand: Affine<2>,
+    contract: Affine<2>,
+    dropout: Option<Dropout>,
+) -> Tensor<2> {
+    if !cpu::handles(&input) {
+        return plain::gated_feed_forward(input, expand, contract, dropout);
+    }
+    let kernel = cpu::GatedFeedForward {
+        expand: expand.products,
+        contract: contract.products,
+        dropout,
+    };
+    let inputs = [
+        input,
+        expand.weight,
+        expand.bias.unsqueeze(),
+        contract.weight,
+        contract.bias.unsqueeze(),
+    ];
+    cpu::apply(kernel, inputs)
+}
+
 /// Scaled dot-product attention within each sequence, with dropout on the probabilities.
 ///
 /// `queries` and the result are `[query rows, width]`; `keys` and `values` are `[key rows, width]`.
@@ -133,6 +162,49 @@ pub fn attention(
     }
     let layout = layout.clone();
     cpu::apply(cpu::Attention { layout, dropout }, [queries, keys, values])
+}
+
+/// DeBERTa's disentangled attention, with the other arguments of [`attention`].
+///
+/// The score of query `q` and key `k` is `(q·k + q·K + k·Q) / √(3 × head width)`, where `Q` and `K`
+/// are the position query and position key of their offset. A sequence's queries are its first tokens.
+pub fn relative_attention(
+    queries: Tensor<2>,
+    keys: Tensor<2>,
+    values: Tensor<2>,
+    positions: RelativePositions,
+    layout: &AttentionLayout,
+    dropout: Option<Dropout>,
+) -> Tensor<2> {
+    if !cpu::handles(&queries) {
+        return plain::relative_attention(queries, keys, values, positions, layout, dropout);
+    }
+    let layout = layout.clone();
+    let kernel = cpu::RelativeAttention {
+        attention: cpu::Attention { layout, dropout },
+        buckets: positions.buckets,
+    };
+    cpu::apply(
+        kernel,
+        [queries, keys, values, positions.queries, positions.keys],
+    )
+}
+
+/// Applies rotary position embeddings to queries or keys, `[rows, width]`.
+pub fn rotate(input: Tensor<2>, rotary: &Rotary) -> Tensor<2> {
+    if !cpu::handles(&input) {
+        return plain::rotate(input, rotary);
+    }
+    cpu::apply(rotary.clone(), [input])
+}
+
+/// Layer norm over each row of a `[rows, width]` matrix.
+pub fn layer_norm(input: Tensor<2>, norm: Affine<1>, epsilon: f32) -> Tensor<2> {
+    if !cpu::handles(&input) {
+        return plain::layer_norm(input, norm, epsilon);
+    }
+    let inputs = [input, norm.weight.unsqueeze(), norm.bias.unsqueeze()];
+    cpu::apply(cpu::LayerNorm { epsilon }, inputs)
 }
 
 /// `layer_norm(dropout(input) + residual)`, all `[rows, width]`.

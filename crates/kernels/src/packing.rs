@@ -38,6 +38,11 @@ impl Packing {
         self.bounds[self.sequences()]
     }
 
+    /// The number of rows of the longest sequence.
+    pub fn longest(&self) -> usize {
+        self.ranges().map(|range| range.len()).max().unwrap_or(0)
+    }
+
     /// The rows of each sequence.
     pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> + '_ {
         (0..self.sequences()).map(|sequence| self.range(sequence))
@@ -54,6 +59,8 @@ pub struct AttentionLayout {
     pub(crate) heads: usize,
     pub(crate) queries: Packing,
     pub(crate) keys: Packing,
+    /// How far from its query a key may lie.
+    pub(crate) window: Option<usize>,
     pub(crate) operands: Operands,
 }
 
@@ -74,8 +81,34 @@ impl AttentionLayout {
             heads,
             queries,
             keys,
+            window: None,
             operands: Operands::F32,
         }
+    }
+
+    /// Lets a query attend only to the keys at most `radius` positions away. A sequence's queries
+    /// are its first tokens. The work is then linear in the length.
+    ///
+    /// # Panics
+    ///
+    /// If a sequence has more queries than keys.
+    pub fn with_window(self, radius: usize) -> Self {
+        let has_keys = |(queries, keys): (Range<usize>, Range<usize>)| queries.len() <= keys.len();
+        assert!(
+            self.queries.ranges().zip(self.keys.ranges()).all(has_keys),
+            "every query is also a key"
+        );
+        Self {
+            window: Some(radius),
+            ..self
+        }
+    }
+
+    /// Which of a sequence's keys, `keys` in number, any of these queries attends to.
+    #[inline(always)]
+    pub(crate) fn keys_in_reach(&self, queries: Range<usize>, keys: usize) -> Range<usize> {
+        let radius = self.window.unwrap_or(usize::MAX);
+        queries.start.saturating_sub(radius)..queries.end.saturating_add(radius).min(keys)
     }
 
     /// As [`crate::Affine::with_bf16_products`], for attention's own products.

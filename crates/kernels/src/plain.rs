@@ -1,86 +1,70 @@
-//! The twins of the fused operations, written with burn's own.
+//! Reference implementations of the fused operations, written with burn's own tensor operations.
 //!
 //! GPUs run these, and the kernels are tested against them. Each has the arguments and shapes of
 //! the function of the same name at the crate's root. They compute in the precision of their first
 //! argument and cast parameters to it, so `f32` weights can serve `bf16` activations; softmax and
 //! layer norm always run in `f32`.
 
+mod attention;
+
 use burn::prelude::*;
 use burn::tensor::{DType, IndexingUpdateOp, activation};
 
-use crate::dropout::{COLUMN_STEP, COLUMNS_PER_HEAD, DRAW_BITS, ROUNDS};
+use crate::dropout::{COLUMN_STEP, DRAW_BITS, ROUNDS};
 use crate::graph::{DocumentSum, Vertex};
-use crate::{AdamW, Affine, AttentionLayout, Dropout, Graph, Moments, Packing, Recurrence};
+use crate::{AdamW, Affine, Dropout, Graph, Moments, Recurrence, Rotary};
+pub use attention::{attention, relative_attention};
 
-/// Added to the score of a padded key. Finite, so that no softmax can give NaN.
-const MASKED: f32 = -1e30;
-/// Attention pads to a multiple of this. A GPU's fast matrix kernels need aligned rows, and each new
-/// alignment has them compiled and tuned again.
-const ALIGNMENT: usize = 32;
-
-/// The twin of [`crate::linear`].
+/// The reference implementation of [`crate::linear`].
 pub fn linear(input: Tensor<2>, layer: Affine<2>) -> Tensor<2> {
     let dtype = input.dtype();
     input.matmul(layer.weight.cast(dtype).transpose()) + layer.bias.cast(dtype).unsqueeze()
 }
 
-/// The twin of [`crate::feed_forward`].
+/// The reference implementation of [`crate::feed_forward`].
 pub fn feed_forward(input: Tensor<2>, expand: Affine<2>, contract: Affine<2>) -> Tensor<2> {
     linear(activation::gelu(linear(input, expand)), contract)
 }
 
-/// The twin of [`crate::attention`]. It pads, for this operation only.
-pub fn attention(
-    queries: Tensor<2>,
-    keys: Tensor<2>,
-    values: Tensor<2>,
-    layout: &AttentionLayout,
+/// The reference implementation of [`crate::gated_feed_forward`].
+pub fn gated_feed_forward(
+    input: Tensor<2>,
+    expand: Affine<2>,
+    contract: Affine<2>,
     dropout: Option<Dropout>,
 ) -> Tensor<2> {
-    let (device, dtype) = (queries.device(), queries.dtype());
-    let (sequences, heads) = (layout.keys.sequences(), layout.heads);
-    let width = queries.dims()[1];
-    let head_width = width / heads;
-    let (query_grid, key_grid) = (Grid::new(&layout.queries), Grid::new(&layout.keys));
-    // [rows, width] to [sequences, heads, longest, head_width]
-    let by_head = |packed: Tensor<2>, grid: &Grid| {
-        grid.pad(packed)
-            .reshape([sequences, grid.longest, heads, head_width])
-            .swap_dims(1, 2)
-    };
-
-    let mut padding = vec![MASKED; key_grid.rows.len()];
-    key_grid
-        .cells
-        .iter()
-        .for_each(|&cell| padding[cell as usize] = 0.0);
-    let padding = TensorData::new(padding, [sequences, 1, 1, key_grid.longest]);
-    let scores = by_head(queries, &query_grid).matmul(by_head(keys, &key_grid).transpose());
-    let scores = scores.cast(DType::F32) / (head_width as f32).sqrt();
-    let mut weights = activation::softmax(scores + Tensor::from_data(padding, &device), 3);
-
-    if let Some(dropout) = dropout {
-        let rows = query_grid.rows.iter().map(|&row| dropout.key(row as usize));
-        let columns = (0..heads as u32).flat_map(|head| {
-            (0..key_grid.longest as u32).map(move |key| head * COLUMNS_PER_HEAD + key)
-        });
-        let mask = mask(&dropout, rows, columns, &device).reshape([
-            sequences,
-            query_grid.longest,
-            heads,
-            key_grid.longest,
-        ]);
-        weights = weights * mask.swap_dims(1, 2);
-    }
-
-    let mixed = weights.cast(dtype).matmul(by_head(values, &key_grid));
-    let mixed = mixed
-        .swap_dims(1, 2)
-        .reshape([query_grid.rows.len(), width]);
-    query_grid.pack(mixed)
+    let units = contract.weight.dims()[1];
+    let expanded = linear(input, expand);
+    let gates = expanded.clone().narrow(1, units, units);
+    let activated = activation::gelu(expanded.narrow(1, 0, units)) * gates;
+    linear(self::dropout(activated, dropout), contract)
 }
 
-/// The twin of [`crate::add_norm`].
+/// The reference implementation of [`crate::rotate`].
+pub fn rotate(input: Tensor<2>, rotary: &Rotary) -> Tensor<2> {
+    let dtype = input.dtype();
+    let [rows, width] = input.dims();
+    let head_width = rotary.head_width;
+    let table = TensorData::new(
+        rotary.table.to_vec(),
+        [rotary.table.len() / head_width, head_width],
+    );
+    let angles = lookup(Tensor::from_data(table, &input.device()), &rotary.positions);
+    // [rows, heads * head_width] to two of [rows, heads, head_width / 2]
+    let halves = |matrix: Tensor<2>, heads: usize| {
+        let by_head = matrix.reshape([rows, heads, head_width]);
+        [0, head_width / 2].map(|first| by_head.clone().narrow(2, first, head_width / 2))
+    };
+    let [cosines, sines] = halves(angles, 1);
+    let [x, y] = halves(input.cast(DType::F32), width / head_width);
+    let turned = vec![
+        x.clone() * cosines.clone() - y.clone() * sines.clone(),
+        y * cosines + x * sines,
+    ];
+    Tensor::cat(turned, 2).reshape([rows, width]).cast(dtype)
+}
+
+/// The reference implementation of [`crate::add_norm`].
 pub fn add_norm(
     input: Tensor<2>,
     residual: Tensor<2>,
@@ -90,12 +74,19 @@ pub fn add_norm(
 ) -> Tensor<2> {
     let dtype = input.dtype();
     let sum = self::dropout(input.cast(DType::F32), dropout) + residual.cast(DType::F32);
-    let centred = sum.clone() - sum.mean_dim(1);
+    layer_norm(sum, norm, epsilon).cast(dtype)
+}
+
+/// The reference implementation of [`crate::layer_norm`].
+pub fn layer_norm(input: Tensor<2>, norm: Affine<1>, epsilon: f32) -> Tensor<2> {
+    let dtype = input.dtype();
+    let input = input.cast(DType::F32);
+    let centred = input.clone() - input.mean_dim(1);
     let deviation = (centred.clone().square().mean_dim(1) + epsilon).sqrt();
     (centred / deviation * norm.weight.unsqueeze() + norm.bias.unsqueeze()).cast(dtype)
 }
 
-/// The twin of [`crate::dropout()`].
+/// The reference implementation of [`crate::dropout()`].
 pub fn dropout(input: Tensor<2>, dropout: Option<Dropout>) -> Tensor<2> {
     let Some(dropout) = dropout else { return input };
     let [rows, width] = input.dims();
@@ -104,13 +95,13 @@ pub fn dropout(input: Tensor<2>, dropout: Option<Dropout>) -> Tensor<2> {
     input * mask
 }
 
-/// The twin of [`crate::lookup`].
+/// The reference implementation of [`crate::lookup`].
 pub fn lookup(table: Tensor<2>, indices: &[u32]) -> Tensor<2> {
     let indices = integers(indices.iter().copied(), &table.device());
     table.select(0, indices)
 }
 
-/// The twin of [`crate::propagate`].
+/// The reference implementation of [`crate::propagate`].
 pub fn propagate(input: Tensor<2>, graph: &Graph) -> Tensor<2> {
     let (device, dtype, [rows, width]) = (input.device(), input.dtype(), input.dims());
     let each = |of: &dyn Fn(&Vertex) -> u32| graph.vertices.iter().map(of).collect::<Vec<_>>();
@@ -151,7 +142,7 @@ pub fn propagate(input: Tensor<2>, graph: &Graph) -> Tensor<2> {
     (neighbours * scale).cast(dtype)
 }
 
-/// The twin of [`crate::lstm`]. It takes a dozen operations for each step.
+/// The reference implementation of [`crate::lstm`]. It takes a dozen operations for each step.
 pub fn lstm(gates: Tensor<2>, weight: Tensor<2>, order: &Recurrence) -> Tensor<2> {
     let shape = [order.steps[0].len(), weight.dims()[1]];
     let mut cell = Tensor::<2>::zeros(shape, (&gates.device(), gates.dtype()));
@@ -172,14 +163,14 @@ pub fn lstm(gates: Tensor<2>, weight: Tensor<2>, order: &Recurrence) -> Tensor<2
     lookup(Tensor::cat(states.split_off(1), 0), &places)
 }
 
-/// The twin of [`crate::sum_of_squares`].
+/// The reference implementation of [`crate::sum_of_squares`].
 pub fn sum_of_squares(tensors: &[Tensor<1>]) -> f64 {
     let sums = tensors.iter().map(|tensor| tensor.clone().square().sum());
     sums.reduce(|total, sum| total + sum)
         .map_or(0.0, Tensor::into_scalar)
 }
 
-/// The twin of [`AdamW::update`].
+/// The reference implementation of [`AdamW::update`].
 pub fn adamw(
     settings: &AdamW,
     parameter: Tensor<1>,
@@ -204,55 +195,6 @@ pub fn adamw(
         parameter * (1.0 - learning_rate * weight_decay) - change,
         Moments { mean, variance },
     )
-}
-
-/// A packing laid out as `[sequences, longest]`.
-///
-/// Rows move by `scatter_nd` and `gather_nd`, since a GPU takes `select`'s gradient row by row.
-struct Grid {
-    longest: usize,
-    /// The packed row of each cell; padding repeats its sequence's last row.
-    rows: Vec<u32>,
-    /// The cell of each packed row.
-    cells: Vec<u32>,
-}
-
-impl Grid {
-    fn new(packing: &Packing) -> Self {
-        let longest = packing.ranges().map(|range| range.len()).max().unwrap_or(0);
-        let longest = longest.next_multiple_of(ALIGNMENT);
-        let (mut rows, mut cells) = (Vec::new(), Vec::new());
-        for range in packing.ranges() {
-            cells.extend((rows.len() as u32..).take(range.len()));
-            rows.extend(
-                (range.start..)
-                    .take(longest)
-                    .map(|row| row.min(range.end - 1) as u32),
-            );
-        }
-        Self {
-            longest,
-            rows,
-            cells,
-        }
-    }
-
-    /// `[rows, width]` to `[cells, width]`, with zeros for padding.
-    fn pad(&self, packed: Tensor<2>) -> Tensor<2> {
-        let (device, shape) = (packed.device(), [self.rows.len(), packed.dims()[1]]);
-        let zeros = Tensor::zeros(shape, (&device, packed.dtype()));
-        zeros.scatter_nd(self.places(&device), packed, IndexingUpdateOp::Add)
-    }
-
-    /// `[cells, width]` to `[rows, width]`.
-    fn pack(&self, padded: Tensor<2>) -> Tensor<2> {
-        let places = self.places(&padded.device());
-        padded.gather_nd(places)
-    }
-
-    fn places(&self, device: &Device) -> Tensor<2, Int> {
-        integers(self.cells.iter().copied(), device).unsqueeze_dim(1)
-    }
 }
 
 /// The kernels' mask as `[keys, columns]` multipliers, hashed on the device.

@@ -1,4 +1,4 @@
-//! The graph product and its twin against the dense formula, worked from the edges' definitions.
+//! The graph product and its reference implementation against the dense formula, worked from the edges' definitions.
 
 use cvcqa_kernels::burn::prelude::*;
 use cvcqa_kernels::{Edges, Graph, Packing, plain, propagate};

@@ -110,22 +110,25 @@ impl Kernel<4> for AddNorm {
             });
             [of_weight, of_bias]
         });
-        let shares: Vec<_> = shares.collect();
-
-        let [of_weight, of_bias] = [0, 1].map(|parameter| {
-            let mut total = vec![0.0; width];
-            shares
-                .iter()
-                .for_each(|share| add_to(&mut total, &share[parameter]));
-            Matrix::from_values(total, 1, width)
-        });
+        let [of_weight, of_bias] = sum_shares(&shares.collect::<Vec<_>>(), width);
         [of_input.finish(), gradient, of_weight, of_bias].map(Some)
     }
 }
 
+/// Sums each block's share of the gradients of a norm's weight and bias, in order.
+pub(super) fn sum_shares(shares: &[[Vec<f32>; 2]], width: usize) -> [Matrix; 2] {
+    [0, 1].map(|parameter| {
+        let mut total = vec![0.0; width];
+        for share in shares {
+            add_to(&mut total, &share[parameter]);
+        }
+        Matrix::from_values(total, 1, width)
+    })
+}
+
 /// Gives a row mean 0 and variance 1, and returns what it was multiplied by.
 #[inline(always)]
-fn normalise(values: &mut [f32], epsilon: f32) -> f32 {
+pub(super) fn normalise(values: &mut [f32], epsilon: f32) -> f32 {
     let count = values.len() as f32;
     let mean = sum(values) / count;
     for value in values.iter_mut() {
@@ -139,7 +142,7 @@ fn normalise(values: &mut [f32], epsilon: f32) -> f32 {
 }
 
 #[inline(always)]
-fn through_normalise(gradient: &mut [f32], normalised: &[f32], scale: f32) {
+pub(super) fn through_normalise(gradient: &mut [f32], normalised: &[f32], scale: f32) {
     let count = gradient.len() as f32;
     let (mean, along) = (sum(gradient) / count, dot(gradient, normalised) / count);
     for (gradient, value) in gradient.iter_mut().zip(normalised) {

@@ -3,17 +3,20 @@
 //! Scores exist for a block of queries only, and the backward pass computes them again, so memory
 //! grows with the length of a sequence and not with its square.
 
+mod head;
+mod relative;
+
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::bridge::Kernel;
-use super::math::{LANES, dot, softmax, vectorised};
-use super::matmul::{Mode, View};
+use super::math::add_to;
 use super::matrix::{Matrix, Output};
-use super::product::{Operands, Right, multiply};
-use crate::dropout::COLUMNS_PER_HEAD;
+use crate::positions::Buckets;
 use crate::{AttentionLayout, Dropout, Packing};
+use head::Head;
+use relative::Tables;
 
 /// Inputs: the queries, the keys and the values.
 #[derive(Debug, Clone)]
@@ -22,22 +25,117 @@ pub(crate) struct Attention {
     pub(crate) dropout: Option<Dropout>,
 }
 
+/// Inputs: those of [`Attention`], then the position queries and the position keys.
+#[derive(Debug, Clone)]
+pub(crate) struct RelativeAttention {
+    pub(crate) attention: Attention,
+    pub(crate) buckets: Buckets,
+}
+
+/// The inputs of either kernel.
+#[derive(Clone, Copy)]
+struct Inputs<'a> {
+    queries: &'a Matrix,
+    keys: &'a Matrix,
+    values: &'a Matrix,
+    relative: Option<([&'a Matrix; 2], &'a Buckets)>,
+}
+
+/// For each sequence and each of its heads, the gradients of the rows of the two position tables that
+/// the sequence uses. They are empty without relative positions.
+type TableShares = Vec<Vec<[Vec<f32>; 2]>>;
+
 impl Kernel<3> for Attention {
     type Saved = [Matrix; 3];
 
     fn forward(&self, inputs: [Matrix; 3], tracked: bool) -> (Matrix, Option<Self::Saved>) {
+        let output = self.attend(Inputs::new(inputs.each_ref()));
+        (output, tracked.then_some(inputs))
+    }
+
+    fn backward(&self, inputs: Self::Saved, gradient: Matrix, _: [bool; 3]) -> [Option<Matrix>; 3] {
+        let (gradients, _) = self.gradients(Inputs::new(inputs.each_ref()), &gradient);
+        gradients.map(Some)
+    }
+}
+
+impl Kernel<5> for RelativeAttention {
+    type Saved = [Matrix; 5];
+
+    fn forward(&self, inputs: [Matrix; 5], tracked: bool) -> (Matrix, Option<Self::Saved>) {
+        assert_eq!(
+            inputs[3].columns, inputs[0].columns,
+            "the position tables have the width of the queries"
+        );
+        let output = self.attention.attend(self.inputs(&inputs));
+        (output, tracked.then_some(inputs))
+    }
+
+    fn backward(&self, inputs: Self::Saved, gradient: Matrix, _: [bool; 5]) -> [Option<Matrix>; 5] {
+        let ([queries, keys, values], shares) =
+            self.attention.gradients(self.inputs(&inputs), &gradient);
+        let (position_queries, position_keys) = rayon::join(
+            || self.table_gradient(&shares, 0, inputs[3].shape()),
+            || self.table_gradient(&shares, 1, inputs[4].shape()),
+        );
+        [queries, keys, values, position_queries, position_keys].map(Some)
+    }
+}
+
+impl RelativeAttention {
+    fn inputs<'a>(&'a self, inputs: &'a [Matrix; 5]) -> Inputs<'a> {
+        let [queries, keys, values, position_queries, position_keys] = inputs;
+        Inputs {
+            relative: Some(([position_queries, position_keys], &self.buckets)),
+            ..Inputs::new([queries, keys, values])
+        }
+    }
+
+    /// Sums the sequences' shares in order, so that the result does not depend on the threads.
+    fn table_gradient(&self, shares: &TableShares, table: usize, shape: [usize; 2]) -> Matrix {
+        let layout = &self.attention.layout;
+        let [rows, width] = shape;
+        let head_width = width / layout.heads;
+        let mut total = vec![0.0; rows * width];
+        for (sequence, heads) in shares.iter().enumerate() {
+            let queries = layout.queries.range(sequence).len();
+            let keys = layout.keys.range(sequence).len();
+            let first_row = self.buckets.rows_of_sequence(queries, keys).start;
+            for (head, share) in heads.iter().enumerate() {
+                let targets = total[first_row * width..].chunks_exact_mut(width);
+                for (target, values) in targets.zip(share[table].chunks_exact(head_width)) {
+                    add_to(&mut target[head * head_width..], values);
+                }
+            }
+        }
+        Matrix::from_values(total, rows, width)
+    }
+}
+
+impl<'a> Inputs<'a> {
+    fn new([queries, keys, values]: [&'a Matrix; 3]) -> Self {
+        Self {
+            queries,
+            keys,
+            values,
+            relative: None,
+        }
+    }
+}
+
+impl Attention {
+    fn attend(&self, inputs: Inputs) -> Matrix {
         let AttentionLayout {
             heads,
             queries,
             keys,
             ..
         } = &self.layout;
-        let width = inputs[0].columns;
+        let width = inputs.queries.columns;
         assert_eq!(width % heads, 0, "the heads divide the width");
-        let expected = [queries, keys, keys].map(|packing| [packing.rows(), width]);
         assert_eq!(
-            inputs.each_ref().map(Matrix::shape),
-            expected,
+            [inputs.queries, inputs.keys, inputs.values].map(Matrix::shape),
+            [queries, keys, keys].map(|packing| [packing.rows(), width]),
             "the inputs fit the layout"
         );
 
@@ -45,13 +143,14 @@ impl Kernel<3> for Attention {
         by_sequence(&mut output, queries)
             .enumerate()
             .for_each(|(sequence, output)| {
-                let mixed = self.heads(&inputs, sequence, Head::forward);
+                let mixed = self.heads(inputs, sequence, Head::forward);
                 interleave(output, mixed.iter(), width, width / heads);
             });
-        (output.finish(), tracked.then_some(inputs))
+        output.finish()
     }
 
-    fn backward(&self, inputs: Self::Saved, gradient: Matrix, _: [bool; 3]) -> [Option<Matrix>; 3] {
+    /// The gradients of the queries, the keys and the values, and the shares of the position tables'.
+    fn gradients(&self, inputs: Inputs, gradient: &Matrix) -> ([Matrix; 3], TableShares) {
         let AttentionLayout {
             heads,
             queries,
@@ -59,60 +158,59 @@ impl Kernel<3> for Attention {
             ..
         } = &self.layout;
         let width = gradient.columns;
-        let mut outputs = inputs
-            .each_ref()
-            .map(|input| Output::new(input.rows, width));
+        let mut outputs = [queries, keys, keys].map(|packing| Output::new(packing.rows(), width));
         let [of_queries, of_keys, of_values] = &mut outputs;
         let parts = (
             by_sequence(of_queries, queries),
             by_sequence(of_keys, keys),
             by_sequence(of_values, keys),
         );
-        parts
-            .into_par_iter()
-            .enumerate()
-            .for_each(|(sequence, parts)| {
-                let results = self.heads(&inputs, sequence, |head| head.backward(&gradient));
-                for (input, part) in <[_; 3]>::from(parts).into_iter().enumerate() {
-                    interleave(
-                        part,
-                        results.iter().map(|result| &result[input]),
-                        width,
-                        width / heads,
-                    );
-                }
-            });
-        outputs.map(|output| Some(output.finish()))
+        let shares = parts.into_par_iter().enumerate().map(|(sequence, parts)| {
+            let results = self.heads(inputs, sequence, |head| head.backward(gradient));
+            for (input, part) in <[_; 3]>::from(parts).into_iter().enumerate() {
+                let by_head = results.iter().map(|result| &result.inputs[input]);
+                interleave(part, by_head, width, width / heads);
+            }
+            Vec::from_iter(results.into_iter().map(|result| result.tables))
+        });
+        let shares = shares.collect();
+        (outputs.map(Output::finish), shares)
     }
-}
 
-impl Attention {
     fn heads<'a, T: Send>(
         &'a self,
-        [queries, keys, values]: &'a [Matrix; 3],
+        inputs: Inputs<'a>,
         sequence: usize,
         work: impl Fn(Head<'a>) -> T + Sync,
     ) -> Vec<T> {
-        let width = queries.columns / self.layout.heads;
-        let (rows, key_rows) = (
-            self.layout.queries.range(sequence),
-            self.layout.keys.range(sequence),
-        );
+        let width = inputs.queries.columns / self.layout.heads;
+        let query_rows = self.layout.queries.range(sequence);
+        let key_rows = self.layout.keys.range(sequence);
+        let terms = if inputs.relative.is_some() { 3 } else { 1 };
         let head = |index: usize| {
             let columns = index * width..(index + 1) * width;
             let part = |matrix: &'a Matrix, rows: &Range<usize>| {
                 matrix.view().rows(rows.clone()).columns(columns.clone())
             };
+            let tables = inputs.relative.map(|([queries, keys], buckets)| {
+                let rows = buckets.rows_of_sequence(query_rows.len(), key_rows.len());
+                Tables {
+                    queries: part(queries, &rows),
+                    keys: part(keys, &rows),
+                    buckets: buckets.of_sequence(query_rows.len(), key_rows.len()),
+                    first_bucket: rows.start,
+                }
+            });
             work(Head {
-                queries: part(queries, &rows),
-                keys: part(keys, &key_rows),
-                values: part(values, &key_rows),
+                queries: part(inputs.queries, &query_rows),
+                keys: part(inputs.keys, &key_rows),
+                values: part(inputs.values, &key_rows),
+                tables,
+                layout: &self.layout,
                 dropout: self.dropout.as_ref(),
-                operands: self.layout.operands,
                 index,
-                first_row: rows.start,
-                stride: key_rows.len().next_multiple_of(LANES),
-                scale: (width as f32).sqrt().recip(),
+                first_row: query_rows.start,
+                scale: ((terms * width) as f32).sqrt().recip(),
             })
         };
         (0..self.layout.heads).into_par_iter().map(head).collect()
@@ -140,162 +238,5 @@ fn interleave<'a>(
         {
             row[index * head_width..][..head_width].copy_from_slice(values);
         }
-    }
-}
-
-/// One head of one sequence. Its views are `[tokens, head_width]`.
-struct Head<'a> {
-    queries: View<'a>,
-    keys: View<'a>,
-    values: View<'a>,
-    dropout: Option<&'a Dropout>,
-    operands: Operands,
-    index: usize,
-    /// The packed row of the first query.
-    first_row: usize,
-    /// The length of a row of scores: the keys, rounded up to whole vectors.
-    stride: usize,
-    scale: f32,
-}
-
-impl Head<'_> {
-    fn forward(self) -> Vec<f32> {
-        let width = self.queries.columns;
-        let (keys, values) = (self.right(self.keys.transposed()), self.right(self.values));
-        let mut weights = self.score_buffer();
-        let mut mixed = vec![0.0; self.queries.rows * width];
-        for block in self.blocks() {
-            let weights = &mut weights[..block.len() * self.stride];
-            self.probabilities(block.clone(), &keys, weights);
-            self.drop_out(block.start, weights);
-            let mixed = &mut mixed[block.start * width..];
-            multiply(mixed, width, self.view(weights), &values, Mode::Overwrite);
-        }
-        mixed
-    }
-
-    /// The gradients of the queries, the keys and the values.
-    fn backward(self, gradient: &Matrix) -> [Vec<f32>; 3] {
-        let (width, stride) = (self.queries.columns, self.stride);
-        let gradient = gradient
-            .view()
-            .rows(self.first_row..self.first_row + self.queries.rows);
-        let gradient = gradient.columns(self.index * width..(self.index + 1) * width);
-        let [keys, keys_transposed, values_transposed] =
-            [self.keys, self.keys.transposed(), self.values.transposed()]
-                .map(|view| self.right(view));
-        let [mut of_queries, mut of_keys, mut of_values] =
-            [self.queries, self.keys, self.values].map(|view| vec![0.0; view.rows * width]);
-        let (mut weights, mut of_scores) = (self.score_buffer(), self.score_buffer());
-        let mut panels = Right::empty(self.operands);
-
-        for block in self.blocks() {
-            let weights = &mut weights[..block.len() * stride];
-            let of_scores = &mut of_scores[..block.len() * stride];
-            let gradient = gradient.rows(block.clone());
-            self.probabilities(block.clone(), &keys_transposed, weights);
-            multiply(
-                of_scores,
-                stride,
-                gradient,
-                &values_transposed,
-                Mode::Overwrite,
-            );
-            self.drop_out(block.start, of_scores);
-            self.through_softmax(weights, of_scores);
-            self.drop_out(block.start, weights);
-
-            panels.load(gradient);
-            multiply(
-                &mut of_values,
-                width,
-                self.view(weights).transposed(),
-                &panels,
-                Mode::Add,
-            );
-            panels.load(self.queries.rows(block.clone()));
-            multiply(
-                &mut of_keys,
-                width,
-                self.view(of_scores).transposed(),
-                &panels,
-                Mode::Add,
-            );
-            let of_queries = &mut of_queries[block.start * width..];
-            multiply(
-                of_queries,
-                width,
-                self.view(of_scores),
-                &keys,
-                Mode::Overwrite,
-            );
-        }
-        [of_queries, of_keys, of_values]
-    }
-
-    fn right(&self, view: View) -> Right {
-        Right::of(view, self.operands)
-    }
-
-    /// The queries whose scores are held at once.
-    fn block_rows(&self) -> usize {
-        self.operands.block_rows() / 2
-    }
-
-    fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
-        let (rows, block) = (self.queries.rows, self.block_rows());
-        (0..rows)
-            .step_by(block)
-            .map(move |first| first..rows.min(first + block))
-    }
-
-    fn score_buffer(&self) -> Vec<f32> {
-        vec![0.0; self.block_rows().min(self.queries.rows) * self.stride]
-    }
-
-    /// A block of scores as `[queries, keys]`.
-    fn view<'a>(&self, scores: &'a [f32]) -> View<'a> {
-        View::new(scores, self.stride).columns(0..self.keys.rows)
-    }
-
-    fn probabilities(&self, block: Range<usize>, keys: &Right, output: &mut [f32]) {
-        multiply(
-            output,
-            self.stride,
-            self.queries.rows(block),
-            keys,
-            Mode::Overwrite,
-        );
-        vectorised!({
-            for row in output.chunks_exact_mut(self.stride) {
-                softmax(row, self.keys.rows, self.scale);
-            }
-        });
-    }
-
-    fn drop_out(&self, first_query: usize, weights: &mut [f32]) {
-        let Some(dropout) = self.dropout else { return };
-        let first_column = self.index as u32 * COLUMNS_PER_HEAD;
-        vectorised!({
-            for (query, row) in weights.chunks_exact_mut(self.stride).enumerate() {
-                dropout.apply(self.first_row + first_query + query, first_column, row);
-            }
-        });
-    }
-
-    /// Turns the gradient of the probabilities into that of the unscaled scores.
-    fn through_softmax(&self, probabilities: &[f32], gradient: &mut [f32]) {
-        let (stride, scale) = (self.stride, self.scale);
-        vectorised!({
-            let rows = probabilities
-                .chunks_exact(stride)
-                .zip(gradient.chunks_exact_mut(stride));
-            for (probabilities, gradient) in rows {
-                let mean = dot(probabilities, gradient);
-                for (gradient, probability) in gradient.iter_mut().zip(probabilities) {
-                    *gradient = (*gradient - mean) * probability * scale;
-                }
-            }
-        });
     }
 }

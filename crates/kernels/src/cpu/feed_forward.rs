@@ -178,20 +178,20 @@ impl Kernel<5> for FeedForward {
 }
 
 /// Buffers that tasks borrow and hand back, so that a thread keeps meeting one that is in cache.
-struct Scratch {
+pub(super) struct Scratch {
     free: std::sync::Mutex<Vec<Vec<f32>>>,
     capacity: usize,
 }
 
 impl Scratch {
-    fn new(capacity: usize) -> Self {
+    pub(super) fn new(capacity: usize) -> Self {
         Self {
             free: Default::default(),
             capacity,
         }
     }
 
-    fn with(&self, length: usize, work: impl FnOnce(&mut [f32])) {
+    pub(super) fn with(&self, length: usize, work: impl FnOnce(&mut [f32])) {
         let free = || {
             self.free
                 .lock()

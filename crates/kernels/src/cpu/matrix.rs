@@ -17,6 +17,8 @@ pub(super) const BLOCK_ROWS: usize = 96;
 #[derive(Debug, Clone)]
 pub(crate) struct Matrix {
     storage: FlexTensor,
+    /// Where the values start. Some rows of a larger matrix are read in place.
+    start: usize,
     pub(super) rows: usize,
     pub(super) columns: usize,
 }
@@ -24,8 +26,13 @@ pub(crate) struct Matrix {
 impl Matrix {
     pub(super) fn new(storage: FlexTensor) -> Self {
         let [rows, columns] = storage.layout().shape().dims();
+        let (storage, start) = match storage.layout().contiguous_offsets() {
+            Some((start, _)) => (storage, start),
+            None => (storage.to_contiguous(), 0),
+        };
         Self {
-            storage: storage.to_contiguous(),
+            storage,
+            start,
             rows,
             columns,
         }
@@ -61,7 +68,7 @@ impl Matrix {
     }
 
     pub(super) fn values(&self) -> &[f32] {
-        &self.storage.storage()[..self.rows * self.columns]
+        &self.storage.storage()[self.start..][..self.rows * self.columns]
     }
 
     pub(super) fn row(&self, row: usize) -> &[f32] {
@@ -87,6 +94,8 @@ impl Matrix {
         &mut self,
         rows: usize,
     ) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+        self.storage = self.storage.to_contiguous();
+        self.start = 0;
         let values = &mut self.storage.storage_mut()[..self.rows * self.columns];
         values.par_chunks_mut(rows * self.columns)
     }

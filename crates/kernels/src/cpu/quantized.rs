@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::Range;
 
 use burn::backend::Flex;
 use burn::prelude::*;
@@ -37,12 +38,17 @@ thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::new(Scratch {
 /// The input is quantised with a scale for each row, so a row's result does not depend on the others.
 pub struct Int8Linear<const N: usize>([(Weights, Vec<f32>); N]);
 
-/// [`crate::feed_forward`] with `int8` weights, as in [`Int8Linear`].
+/// [`crate::feed_forward`] or [`crate::gated_feed_forward`] with `int8` weights, as in [`Int8Linear`].
 pub struct Int8FeedForward {
-    /// The expanding and the contracting layer's weights, for each part of the middle layer.
-    parts: Vec<[Weights; 2]>,
-    expand_bias: Vec<f32>,
+    parts: Vec<MiddlePart>,
     contract_bias: Vec<f32>,
+}
+
+/// The weights of up to [`MIDDLE_PART`] units of a feed-forward block's middle layer.
+struct MiddlePart {
+    expand: (Weights, Vec<f32>),
+    gate: Option<(Weights, Vec<f32>)>,
+    contract: Weights,
 }
 
 impl<const N: usize> Int8Linear<N> {
@@ -90,20 +96,35 @@ impl<const N: usize> Int8Linear<N> {
 impl Int8FeedForward {
     /// Quantises `f32` layers that are on the CPU.
     pub fn new(expand: &Affine<2>, contract: &Affine<2>) -> Self {
+        Self::quantize(expand, contract, false)
+    }
+
+    /// Quantises the `f32` layers of a [`crate::gated_feed_forward`], which are on the CPU.
+    pub fn gated(expand: &Affine<2>, contract: &Affine<2>) -> Self {
+        Self::quantize(expand, contract, true)
+    }
+
+    fn quantize(expand: &Affine<2>, contract: &Affine<2>, is_gated: bool) -> Self {
         let (expand, expand_bias) = parameters(expand);
         let (contract, contract_bias) = parameters(contract);
-        let part = |first: usize| {
-            let units = first..expand.rows.min(first + MIDDLE_PART);
-            [
-                expand.view().rows(units.clone()),
-                contract.view().columns(units),
-            ]
-            .map(Weights::new)
+        let units = contract.columns;
+        let outputs = if is_gated { 2 * units } else { units };
+        assert_eq!(expand.rows, outputs, "the two layers fit each other");
+        let expanding = |rows: Range<usize>| {
+            let weights = Weights::new(expand.view().rows(rows.clone()));
+            (weights, expand_bias[rows].to_vec())
         };
-        let firsts = (0..expand.rows).into_par_iter().step_by(MIDDLE_PART);
+        let part = |first: usize| {
+            let end = units.min(first + MIDDLE_PART);
+            MiddlePart {
+                expand: expanding(first..end),
+                gate: is_gated.then(|| expanding(units + first..units + end)),
+                contract: Weights::new(contract.view().columns(first..end)),
+            }
+        };
+        let firsts = (0..units).into_par_iter().step_by(MIDDLE_PART);
         Self {
             parts: firsts.map(part).collect(),
-            expand_bias,
             contract_bias,
         }
     }
@@ -130,8 +151,8 @@ impl Int8FeedForward {
         } = scratch;
         inputs.load(input);
         middle.resize(BLOCK_ROWS * MIDDLE_PART, 0.0);
-        let parts = self.parts.iter().zip(self.expand_bias.chunks(MIDDLE_PART));
-        for (index, ([expand, contract], bias)) in parts.enumerate() {
+        for (index, part) in self.parts.iter().enumerate() {
+            let (expand, bias) = &part.expand;
             let middle = &mut middle[..input.rows * bias.len()];
             inputs.multiply(
                 expand,
@@ -140,8 +161,14 @@ impl Int8FeedForward {
                 #[inline(always)]
                 |product, _, bias| gelu(product + bias).0,
             );
+            if let Some((gate, bias)) = &part.gate {
+                inputs.multiply(gate, bias, middle, |product, value, bias| {
+                    value * (product + bias)
+                });
+            }
             middle_inputs.load(View::new(middle, bias.len()));
             // Two calls, since a choice inside the loop would keep it from being vectorised.
+            let contract = &part.contract;
             let bias = &self.contract_bias;
             match index {
                 0 => middle_inputs

@@ -1,10 +1,11 @@
-//! Each fused operation against its plain-tensor twin: values and gradients, for any shape.
+//! Each fused operation against its reference implementation: values and gradients, for any shape.
 
 use std::sync::Arc;
 
 use cvcqa_kernels::burn::prelude::*;
 use cvcqa_kernels::{
-    self as fused, AdamW, Affine, AttentionLayout, Dropout, Moments, Packing, Recurrence, plain,
+    self as fused, AdamW, Affine, AttentionLayout, Dropout, Moments, Packing, Recurrence,
+    RelativePositions, Rotary, plain,
 };
 use proptest::prelude::*;
 
@@ -70,19 +71,19 @@ fn assert_close(actual: &[f32], expected: &[f32], what: &str) {
     }
 }
 
-/// Runs `$body` with `$module` as the kernels and as their twins, and compares.
-macro_rules! assert_twins {
+/// Runs `$body` with `$module` as the kernels and as the reference implementations, and compares.
+macro_rules! assert_matches_reference {
     ($shapes:expr, |$module:ident, $inputs:pat_param| $body:expr) => {{
         let kernel = {
             use cvcqa_kernels as $module;
             outcome($shapes, &|$inputs| $body)
         };
-        let twin = {
+        let reference = {
             use cvcqa_kernels::plain as $module;
             outcome($shapes, &|$inputs| $body)
         };
-        for (index, (kernel, twin)) in kernel.iter().zip(&twin).enumerate() {
-            assert_close(kernel, twin, &format!("result {index}"));
+        for (index, (kernel, reference)) in kernel.iter().zip(&reference).enumerate() {
+            assert_close(kernel, reference, &format!("result {index}"));
         }
     }};
 }
@@ -108,7 +109,7 @@ fn assert_near(actual: &[f32], expected: &[f32], tolerance: f32) {
 const WIDE_BLOCK: [[usize; 2]; 5] = [[401, 70], [1100, 70], [1, 1100], [70, 1100], [1, 70]];
 
 #[test]
-fn bf16_products_stay_near_the_twins() {
+fn bf16_products_stay_near_the_reference() {
     let layer = |w, b| Affine::new(w, vector(b)).with_bf16_products();
     let packing = Packing::from_lengths([101, 300]);
     let layout = AttentionLayout::new(2, packing.clone(), packing).with_bf16_products();
@@ -121,7 +122,7 @@ fn bf16_products_stay_near_the_twins() {
             contract.clone(),
         ) + fused::feed_forward(attended, expand, contract)
     });
-    let twin = outcome(WIDE_BLOCK, &|[x, w1, b1, w2, b2]| {
+    let reference = outcome(WIDE_BLOCK, &|[x, w1, b1, w2, b2]| {
         let attended = plain::attention(x.clone(), x.clone(), x, &layout, None);
         let (expand, contract) = (layer(w1, b1), layer(w2, b2));
         plain::linear(
@@ -129,13 +130,13 @@ fn bf16_products_stay_near_the_twins() {
             contract.clone(),
         ) + plain::feed_forward(attended, expand, contract)
     });
-    for (kernel, twin) in kernel.iter().zip(&twin) {
-        assert_near(kernel, twin, 0.02);
+    for (kernel, reference) in kernel.iter().zip(&reference) {
+        assert_near(kernel, reference, 0.02);
     }
 }
 
 #[test]
-fn int8_layers_stay_near_the_twins_and_a_row_does_not_depend_on_the_others() {
+fn int8_layers_stay_near_the_reference_and_a_row_does_not_depend_on_the_others() {
     let [x, w1, b1, w2, b2] = std::array::from_fn(|input| numbers(WIDE_BLOCK[input], input));
     let (expand, contract) = (Affine::new(w1, vector(b1)), Affine::new(w2, vector(b2)));
     let [product] = fused::Int8Linear::new([&expand]).forward(x.clone());
@@ -157,6 +158,102 @@ fn int8_layers_stay_near_the_twins_and_a_row_does_not_depend_on_the_others() {
     );
 }
 
+#[test]
+fn the_gated_block_stays_near_the_reference_in_bf16_and_int8() {
+    let shapes = [[401, 70], [2200, 70], [1, 2200], [70, 1100], [1, 70]];
+    let layer = |w, b| Affine::new(w, vector(b)).with_bf16_products();
+    let kernel = outcome(shapes, &|[x, w1, b1, w2, b2]| {
+        fused::gated_feed_forward(x, layer(w1, b1), layer(w2, b2), None)
+    });
+    let reference = outcome(shapes, &|[x, w1, b1, w2, b2]| {
+        plain::gated_feed_forward(x, layer(w1, b1), layer(w2, b2), None)
+    });
+    for (kernel, reference) in kernel.iter().zip(&reference) {
+        assert_near(kernel, reference, 0.02);
+    }
+
+    let [x, w1, b1, w2, b2] = std::array::from_fn(|input| numbers(shapes[input], input));
+    let quantized = fused::Int8FeedForward::gated(&layer(w1, b1), &layer(w2, b2));
+    assert_near(&values(quantized.forward(x)), &reference[0], 0.04);
+}
+
+/// Gives each offset up to `reach` a bucket of its own, and longer ones the nearest.
+fn buckets(longest: usize, reach: usize) -> Arc<[u32]> {
+    let bucket = |index: usize| (index + reach).saturating_sub(longest - 1).min(2 * reach) as u32;
+    (0..2 * longest - 1).map(bucket).collect()
+}
+
+/// Compares attention without and with relative positions.
+fn assert_attention_matches(
+    heads: usize,
+    head_width: usize,
+    [queries, keys]: [Packing; 2],
+    radius: Option<usize>,
+    reach: usize,
+    rate: Option<f32>,
+) {
+    let rows = queries.rows();
+    let buckets = buckets(keys.longest(), reach);
+    let [of_queries, of_keys, table] =
+        [rows, keys.rows(), 2 * reach + 1].map(|rows| [rows, heads * head_width]);
+    let mut layout = AttentionLayout::new(heads, queries, keys);
+    if let Some(radius) = radius {
+        layout = layout.with_window(radius);
+    }
+    assert_matches_reference!([of_queries, of_keys, of_keys], |ops, [q, k, v]| {
+        ops::attention(q, k, v, &layout, mask(rate, rows))
+    });
+    assert_matches_reference!([of_queries, of_keys, of_keys, table, table], |ops,
+                                                                             [
+        q,
+        k,
+        v,
+        by_key,
+        by_query,
+    ]| {
+        let positions = RelativePositions::new(by_key, by_query, buckets.clone());
+        ops::relative_attention(q, k, v, positions, &layout, mask(rate, rows))
+    });
+}
+
+#[test]
+fn attention_matches_past_the_first_block_of_the_reference() {
+    let packing = Packing::from_lengths([600, 3]);
+    for radius in [None, Some(40)] {
+        let packings = [packing.clone(), packing.clone()];
+        assert_attention_matches(2, 4, packings, radius, 250, Some(0.1));
+    }
+}
+
+#[test]
+fn bf16_attention_with_a_window_and_relative_positions_stays_near_the_reference() {
+    let packing = Packing::from_lengths([101, 300]);
+    let layout = AttentionLayout::new(2, packing.clone(), packing);
+    let layout = layout.with_window(64).with_bf16_products();
+    let shapes = [[401, 70], [401, 70], [401, 70], [81, 70], [81, 70]];
+    let positions = |queries, keys| RelativePositions::new(queries, keys, buckets(300, 40));
+    let kernel = outcome(shapes, &|[q, k, v, by_key, by_query]| {
+        fused::relative_attention(q, k, v, positions(by_key, by_query), &layout, None)
+    });
+    let reference = outcome(shapes, &|[q, k, v, by_key, by_query]| {
+        plain::relative_attention(q, k, v, positions(by_key, by_query), &layout, None)
+    });
+    for (kernel, reference) in kernel.iter().zip(&reference) {
+        assert_near(kernel, reference, 0.02);
+    }
+}
+
+#[test]
+fn a_window_averages_the_neighbours_within_a_sequence() {
+    let packing = Packing::from_lengths([4, 2]);
+    let layout = AttentionLayout::new(1, packing.clone(), packing).with_window(1);
+    let zeros = Tensor::<2>::zeros([6, 1], &Device::flex());
+    let inputs = [[3.0], [9.0], [6.0], [0.0], [20.0], [40.0]];
+    let inputs = Tensor::from_floats(inputs, &Device::flex());
+    let mixed = fused::attention(zeros.clone(), zeros, inputs, &layout, None);
+    assert_close(&values(mixed), &[6.0, 6.0, 5.0, 3.0, 30.0, 30.0], "means");
+}
+
 fn rate() -> impl Strategy<Value = Option<f32>> {
     prop::option::of(0.0..0.9_f32)
 }
@@ -171,7 +268,7 @@ proptest! {
 
     #[test]
     fn linear(rows in 1..420usize, inputs in 1..420usize, outputs in 1..420usize) {
-        assert_twins!([[rows, inputs], [outputs, inputs], [1, outputs]], |ops, [x, w, b]| {
+        assert_matches_reference!([[rows, inputs], [outputs, inputs], [1, outputs]], |ops, [x, w, b]| {
             ops::linear(x, Affine::new(w, vector(b)))
         });
     }
@@ -180,7 +277,7 @@ proptest! {
     fn lstm(lengths in prop::collection::vec(1..12usize, 1..9), width in 1..20usize, forwards: bool) {
         let packing = Packing::from_lengths(lengths);
         let order = [Recurrence::backwards, Recurrence::forwards][usize::from(forwards)](&packing);
-        assert_twins!([[packing.rows(), 4 * width], [4 * width, width]], |ops, [gates, weight]| {
+        assert_matches_reference!([[packing.rows(), 4 * width], [4 * width, width]], |ops, [gates, weight]| {
             ops::lstm(gates, weight * 0.3, &order)
         });
     }
@@ -188,7 +285,7 @@ proptest! {
     #[test]
     fn feed_forward(rows in 1..220usize, width in 1..40usize, middle in 1..420usize) {
         let shapes = [[rows, width], [middle, width], [1, middle], [width, middle], [1, width]];
-        assert_twins!(shapes, |ops, [x, w1, b1, w2, b2]| {
+        assert_matches_reference!(shapes, |ops, [x, w1, b1, w2, b2]| {
             ops::feed_forward(x, Affine::new(w1, vector(b1)), Affine::new(w2, vector(b2)))
         });
     }
@@ -204,27 +301,64 @@ proptest! {
         let queries = Packing::from_lengths(lengths.iter().map(|&n| if first_only { 1 } else { n }));
         let shapes = [&queries, &keys, &keys].map(|packing| [packing.rows(), heads * head_width]);
         let layout = AttentionLayout::new(heads, queries, keys);
-        assert_twins!(shapes, |ops, [q, k, v]| {
+        assert_matches_reference!(shapes, |ops, [q, k, v]| {
             ops::attention(q, k, v, &layout, mask(rate, shapes[0][0]))
+        });
+    }
+
+    #[test]
+    fn attention_with_a_window_or_relative_positions(
+        lengths in prop::collection::vec(1..130usize, 1..4),
+        (heads, head_width) in (1..4usize, 1..24usize),
+        first_only: bool,
+        radius in prop::option::of(0..70usize),
+        reach in 0..90usize,
+        rate in rate(),
+    ) {
+        let keys = Packing::from_lengths(lengths.iter().copied());
+        let queries = Packing::from_lengths(lengths.iter().map(|&n| if first_only { 1 } else { n }));
+        assert_attention_matches(heads, head_width, [queries, keys], radius, reach, rate);
+    }
+
+    #[test]
+    fn rotate(lengths in prop::collection::vec(1..130usize, 1..4), heads in 1..4usize, pairs in 1..20usize) {
+        let packing = Packing::from_lengths(lengths);
+        let rotary = Rotary::new(100.0, 2 * pairs, &packing);
+        assert_matches_reference!([[packing.rows(), heads * 2 * pairs]], |ops, [x]| ops::rotate(x, &rotary));
+    }
+
+    #[test]
+    fn gated_feed_forward(rows in 1..220usize, width in 1..40usize, units in 1..420usize, rate in rate()) {
+        let shapes = [[rows, width], [2 * units, width], [1, 2 * units], [width, units], [1, width]];
+        assert_matches_reference!(shapes, |ops, [x, w1, b1, w2, b2]| {
+            let (expand, contract) = (Affine::new(w1, vector(b1)), Affine::new(w2, vector(b2)));
+            ops::gated_feed_forward(x, expand, contract, mask(rate, rows))
+        });
+    }
+
+    #[test]
+    fn layer_norm(rows in 1..220usize, width in 1..90usize) {
+        assert_matches_reference!([[rows, width], [1, width], [1, width]], |ops, [x, w, b]| {
+            ops::layer_norm(x, Affine::new(vector(w), vector(b)), 1e-3)
         });
     }
 
     #[test]
     fn add_norm(rows in 1..220usize, width in 1..90usize, rate in rate()) {
         let shapes = [[rows, width], [rows, width], [1, width], [1, width]];
-        assert_twins!(shapes, |ops, [x, residual, w, b]| {
+        assert_matches_reference!(shapes, |ops, [x, residual, w, b]| {
             ops::add_norm(x, residual, Affine::new(vector(w), vector(b)), 1e-3, mask(rate, rows))
         });
     }
 
     #[test]
     fn dropout(rows in 1..220usize, width in 1..90usize, rate in rate()) {
-        assert_twins!([[rows, width]], |ops, [x]| ops::dropout(x, mask(rate, rows)));
+        assert_matches_reference!([[rows, width]], |ops, [x]| ops::dropout(x, mask(rate, rows)));
     }
 
     #[test]
     fn lookup(indices in prop::collection::vec(0..250u32, 1..300), width in 1..40usize) {
-        assert_twins!([[250, width]], |ops, [table]| ops::lookup(table, &indices));
+        assert_matches_reference!([[250, width]], |ops, [table]| ops::lookup(table, &indices));
     }
 
     #[test]
@@ -235,11 +369,11 @@ proptest! {
         (settings.weight_decay, settings.gradient_scale) = (decay, 0.7);
 
         let kernel = settings.update(parameter.clone(), gradient.clone(), moments.clone());
-        let twin = plain::adamw(&settings, parameter.clone(), gradient.clone(), moments);
+        let reference = plain::adamw(&settings, parameter.clone(), gradient.clone(), moments);
 
-        assert_close(&values(kernel.0), &values(twin.0), "parameter");
-        assert_close(&values(kernel.1.mean), &values(twin.1.mean), "mean");
-        assert_close(&values(kernel.1.variance), &values(twin.1.variance), "variance");
+        assert_close(&values(kernel.0), &values(reference.0), "parameter");
+        assert_close(&values(kernel.1.mean), &values(reference.1.mean), "mean");
+        assert_close(&values(kernel.1.variance), &values(reference.1.variance), "variance");
         let both = [parameter, gradient];
         prop_assert!((fused::sum_of_squares(&both) / plain::sum_of_squares(&both) - 1.0).abs() < 1e-4);
     }
@@ -247,13 +381,16 @@ proptest! {
 
 #[test]
 fn sliced_and_transposed_inputs_are_read_rightly() {
-    assert_twins!([[9, 7], [5, 4], [1, 4]], |ops, [x, w, b]| {
+    assert_matches_reference!([[9, 7], [5, 4], [1, 4]], |ops, [x, w, b]| {
         ops::linear(
             x.slice(s![2..8, 1..6]),
             Affine::new(w.transpose(), vector(b)),
         )
     });
-    assert_twins!([[9, 7]], |ops, [x]| ops::dropout(
+    assert_matches_reference!([[9, 7], [12, 7], [1, 4]], |ops, [x, w, b]| {
+        ops::linear(x.narrow(0, 0, 5), Affine::new(w.narrow(0, 4, 4), vector(b)))
+    });
+    assert_matches_reference!([[9, 7]], |ops, [x]| ops::dropout(
         x.slice(s![3..8, ..]),
         mask(Some(0.5), 5)
     ));
