@@ -6,6 +6,7 @@ from pathlib import Path
 
 import transformers
 
+from reference.families import DEBERTA
 from reference.output import write_reference
 
 Json = dict[str, object]
@@ -48,6 +49,7 @@ def cases() -> list[tuple[str, str, Json]]:
         "merges.txt": "#version: 0.2\nĠ r\nĠ C\n",
     }
     xlm = saved("XLMRobertaTokenizer", vocab=unigram(BYTE_PAIRS[:5]))
+    deberta = saved("DebertaV2Tokenizer", vocab=unigram(WORD_PIECES[:5]))
     generic = {"tokenizer_class": "PreTrainedTokenizerFast"}
 
     def older_files(first: int) -> Json:
@@ -75,13 +77,19 @@ def cases() -> list[tuple[str, str, Json]]:
         ("added byte pairs", "roberta", bare_roberta | older_files(len(BYTE_PAIRS))),
         ("added beside tokenizer.json", "bert", uncased | older_files(len(WORD_PIECES))),
         ("added_tokens_decoder", "bert", bare | settings(added_tokens_decoder=listed)),
+        ("DeBERTa as saved", "deberta-v2", deberta | settings()),
+        ("DeBERTa in lower case", "deberta-v2", deberta | settings(do_lower_case=True)),
+        ("DeBERTa by punctuation", "deberta-v2", deberta | settings(split_by_punct=True)),
+        ("ELECTRA with case", "electra", uncased | settings(do_lower_case=False)),
+        ("ModernBERT as saved", "modernbert", cased | settings(tokenizer_class="BertTokenizer")),
         ("another first token", "bert", bare | settings(cls_token="[unused0]")),
         ("another family's class", "roberta", bare | settings(tokenizer_class="BertTokenizer")),
     ]
 
 
 def describe(name: str, model_type: str, files: Json) -> Json:
-    files = files | {"config.json": json.dumps({"model_type": model_type})}
+    config = {"model_type": model_type} | (DEBERTA if model_type == "deberta-v2" else {})
+    files = files | {"config.json": json.dumps(config | {"vocab_size": 100})}
     with tempfile.TemporaryDirectory() as folder:
         for file, text in files.items():
             (Path(folder) / file).write_text(str(text), encoding="utf-8")

@@ -1,18 +1,19 @@
 //! A pretrained encoder's files.
 
-use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use burn::prelude::*;
 
-use crate::family::{self, usual_name};
+use crate::checkpoint::{Checkpoint, SHARD_INDEX};
+use crate::config::ConfigFile;
 use crate::head::TrainedHeads;
 use crate::hub::{Download, Files};
 use crate::source::{Initialiser, Source};
-use crate::tensor_file::TensorFile;
 use crate::tokenizer::{self, SPECIAL_TOKENS};
-use crate::{Bert, BertConfig, Branching, Error, Head, HgnnConfig, Parameter, Tokenizer};
+use crate::{
+    Bert, BertConfig, Branching, Error, Head, HgnnConfig, Parameter, Parameters, Tokenizer,
+};
 
 pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const WEIGHTS: &str = "model.safetensors";
@@ -20,16 +21,14 @@ pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(crate) const VOCABULARY: &str = "vocab.txt";
 
-/// A BERT, DistilBERT or RoBERTa encoder in Hugging Face's layout, perhaps with a head. Its weights
-/// are read when a model is made from it.
+/// An encoder of any [`Family`](crate::Family) in Hugging Face's layout, perhaps with a head. Its
+/// weights are read when a model is made from it.
 #[derive(Debug, Clone)]
 pub struct Backbone {
     name: String,
     config: BertConfig,
     tokenizer: Tokenizer,
-    weights: PathBuf,
-    /// What the file calls each weight.
-    stored_names: HashMap<String, String>,
+    weights: Checkpoint,
     heads: TrainedHeads,
 }
 
@@ -37,39 +36,42 @@ impl Backbone {
     /// Opens a folder, or else a hub model, perhaps as `name@revision`. The hub's cache and
     /// variables are those of its Python client.
     ///
-    /// It needs `config.json`, `model.safetensors`, and `tokenizer.json` or a bare vocabulary.
+    /// It needs `config.json`, `model.safetensors` or its shards, and `tokenizer.json` or a bare
+    /// vocabulary.
     pub fn open(name: &str, on_download: impl FnMut(Download)) -> Result<Self, Error> {
         let mut files = Files::new(name, on_download)?;
-        let lacks = |what| Error::Unavailable {
+        let lacks = |what: &str| Error::Unavailable {
             name: name.into(),
             cause: format!("it has no {what}"),
         };
 
-        let config_file = files.get(CONFIG)?.ok_or_else(|| lacks(CONFIG))?;
-        let config = BertConfig::read(&config_file)?;
-        let tokenizer = tokenizer::open(&mut files, &config_file, &config)?;
-        let weights = files.get(WEIGHTS)?.ok_or_else(|| {
-            lacks("model.safetensors (transformers' save_pretrained converts other formats to it)")
-        })?;
-        let file = TensorFile::open(&weights)?;
-        let mut stored = file.names();
-        family::check_model_type(&config_file, &stored)?;
-        let tokenizer = tokenizer
-            .ok_or_else(|| lacks("tokenizer.json, vocab.txt, or vocab.json with merges.txt"))?;
-        // RoBERTa's classifier brings its own pooler, which wins over an unused one.
-        stored.sort_by_key(|name| name.starts_with("classifier."));
-        let stored_names: HashMap<_, _> = stored
-            .into_iter()
-            .map(|stored| (usual_name(&stored), stored))
-            .collect();
-        let heads = TrainedHeads::find(&config_file, |name| file.rows(stored_names.get(name)?))?;
+        let config_path = files.get(CONFIG)?.ok_or_else(|| lacks(CONFIG))?;
+        let config_file = ConfigFile::read(&config_path)?;
+        let config = config_file
+            .parse()
+            .map_err(|cause| Error::file(&config_path, cause))?;
+        let no_tokenizer = || {
+            lacks(
+                "tokenizer.json, nor a bare vocabulary for its tokenizer's class (vocab.txt, or vocab.json \
+                 with merges.txt). To make one, load the tokenizer in transformers and call its save_pretrained",
+            )
+        };
+        let tokenizer = tokenizer::open(&mut files, &config_path, &config)?;
+        // Without a model_type, the weights may show that the wrong vocabulary was looked for.
+        if tokenizer.is_none() && config_file.has("model_type") {
+            return Err(no_tokenizer());
+        }
+        let weights = files.first_of(&[WEIGHTS, SHARD_INDEX])?;
+        let weights = weights.ok_or_else(|| lacks(&missing_weights(&config_file)))?;
+        let weights = Checkpoint::open(weights, config.model_type, &config_file)?;
+        check_model_type(&config_file, &weights)
+            .map_err(|cause| Error::file(&config_path, cause))?;
         Ok(Self {
             name: name.into(),
             config,
-            tokenizer,
+            tokenizer: tokenizer.ok_or_else(no_tokenizer)?,
+            heads: TrainedHeads::find(&config_path, |name| weights.rows(name))?,
             weights,
-            stored_names,
-            heads,
         })
     }
 
@@ -87,7 +89,9 @@ impl Backbone {
             .collect();
         config.vocab_size = tokens.len();
         config.validate()?;
-        let json = serde_json::json!(config);
+        let mut file = ConfigFile::of(&config);
+        file.set("tokenizer_class", "BertTokenizer");
+        let json = file.into_json();
 
         let mut initialiser = Initialiser::new(seed, &Device::flex());
         initialiser.deviation = config.initializer_range;
@@ -99,7 +103,14 @@ impl Backbone {
             .and_then(|()| fs::write(folder.join(CONFIG), format!("{json:#}\n")))
             .and_then(|()| fs::write(folder.join(VOCABULARY), tokens.join("\n") + "\n"))
             .map_err(|cause| Error::file(folder, cause))?;
-        source.into_taken().write(&folder.join(WEIGHTS), None)?;
+        // The weights are named as transformers names those of an encoder without a head.
+        let encoder = config.model_type.encoder();
+        let prefix = format!("{}.", encoder.weight_prefix());
+        let weights = source.into_taken().into_iter().map(|(name, weight)| {
+            let stored = encoder.stored_name(Head::Sequence, &name);
+            (stored.trim_start_matches(&prefix).to_owned(), weight)
+        });
+        Parameters::from_iter(weights).write(&folder.join(WEIGHTS), None)?;
         Self::open(&folder.to_string_lossy(), |_| ())
     }
 
@@ -108,7 +119,7 @@ impl Backbone {
         &self.name
     }
 
-    /// The encoder's sizes.
+    /// The encoder's configuration.
     pub fn config(&self) -> &BertConfig {
         &self.config
     }
@@ -121,19 +132,17 @@ impl Backbone {
     /// False for a checkpoint saved without a pooler, as masked language models are. It then gets
     /// a new, untrained one; any other missing tensor is an error.
     pub fn has_pooler(&self) -> bool {
-        self.stored_names
-            .keys()
-            .any(|name| name.starts_with("pooler."))
+        self.weights.names().any(|name| name.starts_with("pooler."))
     }
 
     /// The head that it was fine-tuned with; the error says why it has none to answer with.
     ///
     /// A sequence classifier counts if it has one output, or one that is labelled entailment.
     pub fn head(&self) -> Result<Head, Error> {
-        match self.heads.has_span {
-            true => Ok(Head::Span),
-            false => self.classifier_as(Head::Sequence).map(|()| Head::Sequence),
+        if self.heads.has_span {
+            return Ok(Head::Span);
         }
+        self.classifier_as(Head::Sequence).map(|()| Head::Sequence)
     }
 
     /// Whether its classifier can serve as [`Head::Sequence`] or [`Head::Labels`], or else why not.
@@ -181,7 +190,7 @@ impl Backbone {
         let is_carried = match name.split('.').collect::<Vec<_>>()[..] {
             ["classifier", ..] => return self.classifier(name, shape, branching.head, source),
             ["hgnn", "graph" | "classifier" | "question", ..] if !has_graph => false,
-            ["hgnn" | "cls" | "qa_outputs", ..] => self.stored_names.contains_key(name),
+            ["hgnn" | "cls" | "qa_outputs", ..] => self.weights.has(name),
             _ => true,
         };
         is_carried
@@ -223,17 +232,49 @@ impl Backbone {
     }
 
     pub(crate) fn source(&self, device: &Device) -> Result<Source<'_>, Error> {
-        let mut file = TensorFile::open(&self.weights)?;
-        let (mut initialiser, device) = (Initialiser::new(0, device), device.clone());
+        let mut read = self.weights.reader(device.clone())?;
+        let mut initialiser = Initialiser::new(0, device);
         Ok(Source::new(
-            self.weights.display(),
-            move |name, shape| match self.stored_names.get(name) {
-                Some(stored) => file.read(stored, &device).map(Some),
-                None if name.starts_with("pooler.") && !self.has_pooler() => {
-                    Ok(Some(initialiser.make(name, shape)))
+            self.weights.path().display(),
+            move |name, shape| {
+                if name.starts_with("pooler.") && !self.has_pooler() {
+                    return Ok(Some(initialiser.make(name, shape)));
                 }
-                None => Ok(None),
+                read(name)
             },
         ))
+    }
+}
+
+/// Says what a model without safetensors lacks, and how to convert its weights.
+fn missing_weights(config: &ConfigFile) -> String {
+    // The name is part of a command that the user may paste, so it must be a plain word.
+    let class = config
+        .class()
+        .filter(|class| class.chars().all(|letter| letter.is_ascii_alphanumeric()));
+    let class = class.unwrap_or("AutoModel");
+    format!(
+        "{WEIGHTS} or {SHARD_INDEX}. A pytorch_model.bin is not read, since loading that format can run \
+         code. To convert it, run this with the model's name in place of MODEL, and then use the folder \
+         `converted`:\n  python -c \"import sys, transformers as t; [c.from_pretrained(sys.argv[1])\
+         .save_pretrained('converted') for c in (t.{class}, t.AutoTokenizer)]\" MODEL"
+    )
+}
+
+/// The oldest BERT checkpoints have no `model_type`. Refuses a checkpoint that has none and is of
+/// another family, since RoBERTa's and ELECTRA's weights fit BERT's layers and give wrong results there.
+fn check_model_type(config: &ConfigFile, weights: &Checkpoint) -> Result<(), String> {
+    if config.has("model_type") {
+        return Ok(());
+    }
+    let is_other_weight =
+        |name: &&str| !name.starts_with("bert.") && !name.starts_with("embeddings.");
+    let is_other_class = |class: &&str| class.contains("Roberta") || class.contains("Electra");
+    let evidence = weights.stored_word_embeddings().filter(is_other_weight);
+    match evidence.or(config.class().filter(is_other_class)) {
+        Some(name) => Err(format!(
+            "it has no model_type, and {name:?} shows that the model is not BERT; add one, such as \"model_type\": \"roberta\""
+        )),
+        None => Ok(()),
     }
 }

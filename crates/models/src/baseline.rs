@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::nodes::Role;
 use crate::source::{Initialiser, Source};
-use crate::{Backbone, BertConfig, Error, Head, Parameters, Reading, TokenBatch};
+use crate::{Backbone, BertConfig, Error, Head, ModelOutput, Parameters, TokenBatch};
 use bidaf::Bidaf;
 use layers::{BiLstm, Pass};
 use qanet::QaNet;
@@ -27,7 +27,7 @@ pub enum BaselineKind {
     BiLstm,
     /// From "Bidirectional Attention Flow for Machine Comprehension".
     Bidaf,
-    /// From "QANet: Combining Local Convolution with Global Self-Attention for Reading Comprehension".
+    /// From "QANet: Combining Local Convolution with Global Self-Attention for ModelOutput Comprehension".
     QaNet,
 }
 
@@ -128,7 +128,7 @@ impl Baseline {
     /// # Panics
     ///
     /// Unless the batch is [windows](crate::Tokenizer::window), with a marker among them.
-    pub fn read(&self, batch: &TokenBatch) -> Reading {
+    pub fn read(&self, batch: &TokenBatch) -> ModelOutput {
         let mut pass = Pass::new(batch, self.dropout);
         let words = lookup(self.words.clone(), &batch.ids);
         let embedded = add_norm(
@@ -160,7 +160,7 @@ impl Baseline {
             (0..).zip(rows).filter(|&(_, row)| is_read(row)).unzip();
         let states = lookup(hidden, &places);
         let dropped = pass.dropout(states.clone(), &batch.all_tokens.only(&rows));
-        Reading::new(linear(dropped, self.classifier.clone()), states, None)
+        ModelOutput::new(linear(dropped, self.classifier.clone()), states, None)
     }
 
     fn load(
@@ -169,7 +169,8 @@ impl Baseline {
         source: &mut Source,
     ) -> Result<Self, Error> {
         shape.validate()?;
-        let (inputs, width) = (config.hidden_size, shape.width);
+        let inputs = config.embedding_width();
+        let width = shape.width;
         let (body, features) = match shape.kind {
             BaselineKind::BiLstm => (
                 Body::BiLstm(BiLstm::load(source, "lstm", [inputs, width], LSTM_LAYERS)?),

@@ -49,6 +49,8 @@ pub struct TokenBatch {
     pub(crate) second_starts: Vec<usize>,
     pub(crate) all_tokens: Rows,
     pub(crate) first_tokens: Rows,
+    /// The seed of the dropout masks that all sequences share, if the batch is for training.
+    shared_seed: Option<u64>,
 }
 
 /// The tokens of a batch that a layer computes.
@@ -112,10 +114,12 @@ impl TokenBatch {
                 .collect(),
             all_tokens: rows(packing),
             first_tokens: rows(singles),
+            shared_seed: None,
         }
     }
 
     /// Turns dropout on. A sequence's masks follow from its own seed, not from its neighbours.
+    /// The one exception is described at [`Self::with_shared_dropout_seed`].
     ///
     /// # Panics
     ///
@@ -128,7 +132,32 @@ impl TokenBatch {
             });
             rows.dropout_keys = Some(keys.collect());
         }
+        self.shared_seed = self.shared_seed.or(Some(seeds[0]));
         self
+    }
+
+    /// Seeds the dropout on DeBERTa's table of relative positions, which all sequences of a batch
+    /// share. By default it follows from the first sequence's seed. Give every batch of an optimiser
+    /// step the same seed, and the step does not depend on how it is divided into batches.
+    pub fn with_shared_dropout_seed(mut self, seed: u64) -> Self {
+        self.shared_seed = Some(seed);
+        self
+    }
+
+    /// These rows of a table that all sequences share, each with a mask that follows from its index.
+    pub(crate) fn shared_rows(&self, indices: &[u32]) -> Rows {
+        let is_training = self.all_tokens.dropout_keys.is_some();
+        // The complement keeps these keys apart from those of a sequence that has the same seed.
+        let keys = |seed: u64| {
+            indices
+                .iter()
+                .map(|&row| token_key(!seed, row.into()))
+                .collect()
+        };
+        Rows {
+            packing: Packing::from_lengths([indices.len()]),
+            dropout_keys: self.shared_seed.filter(|_| is_training).map(keys),
+        }
     }
 }
 

@@ -1,13 +1,21 @@
 //! The sizes of an encoder, under the names of BERT's `config.json`.
 
+mod file;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+use crate::encoder::{DebertaSettings, ModernBertSettings};
 use crate::source::DEVIATION;
 use crate::{Error, Family};
+pub(crate) use file::ConfigFile;
 
-/// The shape of an encoder.
+/// The configuration of an encoder of any [`Family`].
+///
+/// It also holds the settings that only one family has, which [`crate::Backbone::open`] reads. Where
+/// they are not set, they are those of the family's released models.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -24,7 +32,7 @@ pub struct BertConfig {
     pub num_attention_heads: usize,
     /// The width inside the feed-forward blocks.
     pub intermediate_size: usize,
-    /// The rows of the position embeddings.
+    /// The rows of the position embeddings, or in a family that has none the longest sequence.
     pub max_position_embeddings: usize,
     /// RoBERTa leaves the positions up to this one unused.
     pub pad_token_id: Option<usize>,
@@ -38,6 +46,41 @@ pub struct BertConfig {
     pub attention_probs_dropout_prob: f32,
     /// The standard deviation of the weights that [`crate::Backbone::write_random`] makes.
     pub initializer_range: f32,
+    /// The family's other dropout rates, by their names in `config.json`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) dropout_rates: BTreeMap<String, f32>,
+    /// The width of ELECTRA's embeddings.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) embedding_size: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) deberta: Option<DebertaSettings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) modernbert: Option<ModernBertSettings>,
+}
+
+/// One of a family's dropout rates, such as its classifier's.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct DropoutSetting {
+    /// Its name in `config.json`.
+    key: &'static str,
+    /// Where it is not set, it is either the rate on hidden states or 0.
+    follows_hidden: bool,
+}
+
+impl DropoutSetting {
+    pub(crate) const fn or_hidden(key: &'static str) -> Self {
+        Self {
+            key,
+            follows_hidden: true,
+        }
+    }
+
+    pub(crate) const fn or_zero(key: &'static str) -> Self {
+        Self {
+            key,
+            follows_hidden: false,
+        }
+    }
 }
 
 /// BERT-base, as in transformers.
@@ -64,6 +107,10 @@ impl BertConfig {
             hidden_dropout_prob: 0.1,
             attention_probs_dropout_prob: 0.1,
             initializer_range: DEVIATION,
+            dropout_rates: BTreeMap::new(),
+            embedding_size: None,
+            deberta: None,
+            modernbert: None,
         }
     }
 
@@ -73,44 +120,42 @@ impl BertConfig {
             .saturating_sub(self.first_position())
     }
 
-    pub(crate) fn first_position(&self) -> usize {
-        match self.model_type {
-            Family::Roberta => self.pad_token_id.unwrap_or(1).saturating_add(1),
-            _ => 0,
-        }
+    /// Replaces the checkpoint's dropout rates, its heads' included, with this one.
+    pub fn set_dropout(&mut self, rate: f32) {
+        self.hidden_dropout_prob = rate;
+        self.attention_probs_dropout_prob = rate;
+        self.dropout_rates.clear();
     }
 
-    /// Reads a `config.json`, refusing the variants that would silently compute something else.
-    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        let mut json = serde_json::Value::Object(read_json(path)?);
-        if let Some(found) = json.get("model_type") {
-            let cause = format!(
-                "model_type is {found}; bert, distilbert, roberta and xlm-roberta are supported"
-            );
-            let family = Family::deserialize(found).map_err(|_| Error::file(path, cause))?;
-            family.translate(&mut json);
-        }
-        let supported = [
-            ("hidden_act", "gelu"),
-            ("position_embedding_type", "absolute"),
-        ];
-        for (key, supported) in supported {
-            if let Some(found) = json.get(key).filter(|&found| found != supported) {
-                let cause = format!("{key} is {found}, and only \"{supported}\" is supported");
-                return Err(Error::file(path, cause));
-            }
-        }
-        if json["is_decoder"] == true {
-            return Err(Error::file(
-                path,
-                "is_decoder is true, and only encoders are supported",
-            ));
-        }
-        let config = Self::deserialize(json).map_err(|cause| Error::file(path, cause))?;
-        config
-            .validate()
-            .map_err(|cause| Error::file(path, cause))?;
-        Ok(config)
+    /// The number of weights in one layer's matrices, which is also its multiplications for each token
+    /// apart from attention.
+    pub fn weights_per_layer(&self) -> usize {
+        let feed_forward = self.model_type.encoder().feed_forward_matrices();
+        self.hidden_size * (4 * self.hidden_size + feed_forward * self.intermediate_size)
+    }
+
+    pub(crate) fn dropout(&self, setting: DropoutSetting) -> f32 {
+        let fallback = if setting.follows_hidden {
+            self.hidden_dropout_prob
+        } else {
+            0.0
+        };
+        self.dropout_rates
+            .get(setting.key)
+            .copied()
+            .unwrap_or(fallback)
+    }
+
+    pub(crate) fn embedding_width(&self) -> usize {
+        self.embedding_size.unwrap_or(self.hidden_size)
+    }
+
+    pub(crate) fn first_position(&self) -> usize {
+        self.model_type.encoder().first_position(self)
+    }
+
+    pub(crate) fn has_token_types(&self) -> bool {
+        self.model_type.encoder().has_token_types(self)
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
@@ -121,15 +166,18 @@ impl BertConfig {
             ("num_attention_heads", self.num_attention_heads),
             ("intermediate_size", self.intermediate_size),
             ("max_position_embeddings", self.positions()),
-            ("type_vocab_size", self.type_vocab_size),
+            ("embedding_size", self.embedding_width()),
         ];
         let rates = [self.hidden_dropout_prob, self.attention_probs_dropout_prob];
+        let mut rates = rates.iter().chain(self.dropout_rates.values());
         let cause = if let Some((name, _)) = sizes.iter().find(|(_, size)| *size == 0) {
             format!("{name} is 0")
+        } else if self.has_token_types() && self.type_vocab_size == 0 {
+            "type_vocab_size is 0".into()
         } else if !self.hidden_size.is_multiple_of(self.num_attention_heads) {
             let (heads, width) = (self.num_attention_heads, self.hidden_size);
             format!("{heads} attention heads do not divide a hidden_size of {width}")
-        } else if let Some(rate) = rates.iter().find(|rate| !(0.0..1.0).contains(*rate)) {
+        } else if let Some(rate) = rates.find(|rate| !(0.0..1.0).contains(*rate)) {
             format!("a dropout rate is {rate}, but must be at least 0 and below 1")
         } else if !(self.initializer_range > 0.0 && self.initializer_range.is_finite()) {
             format!(
@@ -137,7 +185,11 @@ impl BertConfig {
                 self.initializer_range
             )
         } else {
-            return Ok(());
+            return self
+                .model_type
+                .encoder()
+                .validate(self)
+                .map_err(Error::Architecture);
         };
         Err(Error::Architecture(cause))
     }
@@ -147,7 +199,7 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     serde_json::from_str(&read_text(path)?).map_err(|cause| Error::file(path, cause))
 }
 
-/// A text file, less the byte-order mark that some editors add.
+/// A text file, without the byte-order mark that some editors add.
 pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     let text = std::fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?;
     Ok(text

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::backbone::{CONFIG, TOKENIZER, TOKENIZER_CONFIG, WEIGHTS};
+use crate::config::ConfigFile;
 use crate::head::{BACKBONE_FORMAT, LABELS};
 use crate::multi_branch::backbone_name;
 use crate::{BertConfig, Branching, Error, Family, Head, Parameters, Tokenizer};
@@ -30,22 +31,21 @@ impl<'a> Export<'a> {
         parameters: &Parameters,
         tokenizer: &'a Tokenizer,
     ) -> Self {
-        let (family, head) = (config.model_type, branching.head);
+        let encoder = config.model_type.encoder();
+        let head = branching.head;
         let renamed = parameters.iter().filter_map(|(name, parameter)| {
-            let usual = match name.split_once('.')? {
+            let canonical = match name.split_once('.')? {
                 ("shared" | "robust" | "pretraining", _) => backbone_name(name, branching)?,
                 _ => return None,
             };
-            Some((family.stored_name(head, &usual), parameter.clone()))
+            Some((encoder.stored_name(head, &canonical), parameter.clone()))
         });
 
-        let mut json = json!(config);
-        json["hidden_act"] = "gelu".into();
+        let mut json = ConfigFile::of(config).into_json();
         json["pad_token_id"] = (config
             .pad_token_id
-            .unwrap_or((family == Family::Roberta).into()))
+            .unwrap_or((config.model_type == Family::Roberta).into()))
         .into();
-        family.translate_back(&mut json);
         let purpose = match head {
             Head::Sequence => "ForMultipleChoice",
             Head::Span => "ForQuestionAnswering",
@@ -53,7 +53,7 @@ impl<'a> Export<'a> {
             Head::Tags => "ForTokenClassification",
             Head::Nodes => "Model",
         };
-        json["architectures"] = json!([format!("{family:?}{purpose}")]);
+        json["architectures"] = json!([format!("{}{purpose}", encoder.class_name())]);
         let labels = match head {
             Head::Labels => &LABELS[..],
             Head::Tags => &["O", "B", "I"],

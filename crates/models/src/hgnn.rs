@@ -6,7 +6,7 @@ use burn::tensor::activation;
 use cvcqa_kernels::{Affine, Edges, Graph, add_norm, linear, lookup, propagate};
 use serde::{Deserialize, Serialize};
 
-use crate::bert::first_free_site;
+use crate::encoder::first_site;
 use crate::nodes::Vertices;
 use crate::source::Source;
 use crate::{BertConfig, Error, TokenBatch};
@@ -183,11 +183,14 @@ impl Hgnn {
             hidden = lookup(Tensor::cat(vec![hidden, means], 0), &rows);
         }
         let layers = self.layers.iter().zip(graphs.iter().cycle());
-        for (site, ((dense, norm), graph)) in (first_free_site(&self.config)..).zip(layers) {
+        for (site, ((dense, norm), graph)) in
+            (first_site(self.config.num_hidden_layers)..).zip(layers)
+        {
             let change = activation::gelu(propagate(linear(hidden.clone(), dense.clone()), graph));
-            let kept = match self.graph.residual {
-                true => hidden,
-                false => hidden.zeros_like(),
+            let kept = if self.graph.residual {
+                hidden
+            } else {
+                hidden.zeros_like()
             };
             let mask = rows.dropout(self.config.hidden_dropout_prob, site);
             hidden = add_norm(change, kept, norm.clone(), self.config.layer_norm_eps, mask);

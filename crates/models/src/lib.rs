@@ -1,4 +1,5 @@
-//! BERT, DistilBERT, RoBERTa, HGNN with its baselines, and the multi-branch model of counterfactual variable control.
+//! Transformer encoders (BERT, DistilBERT, RoBERTa, ELECTRA, DeBERTa-v3 and ModernBERT), HGNN with its
+//! baselines, and the multi-branch model of counterfactual variable control.
 //!
 //! A [`Backbone`] is a pretrained encoder from the Hugging Face hub or a folder. Weights live in
 //! [`Parameters`], a map from name to tensor, which is what optimisers and checkpoints see; a model
@@ -24,8 +25,9 @@
 mod backbone;
 mod baseline;
 mod batch;
-mod bert;
+mod checkpoint;
 mod config;
+mod encoder;
 mod error;
 mod export;
 mod family;
@@ -34,9 +36,9 @@ mod hgnn;
 mod hub;
 mod multi_branch;
 mod nodes;
+mod output;
 mod parameters;
 mod pretraining;
-mod reading;
 mod source;
 mod tensor_file;
 mod tokenizer;
@@ -44,9 +46,9 @@ mod tokenizer;
 pub use backbone::Backbone;
 pub use baseline::{Baseline, BaselineConfig, BaselineKind};
 pub use batch::{Sequence, TokenBatch};
-pub use bert::Bert;
 pub use burn;
 pub use config::BertConfig;
+pub use encoder::Bert;
 pub use error::Error;
 pub use export::Export;
 pub use family::Family;
@@ -55,7 +57,7 @@ pub use hgnn::{Aggregation, HgnnConfig, Readout};
 pub use hub::Download;
 pub use multi_branch::{Branch, Branching, MultiBranch};
 pub use nodes::{MARKER_KINDS, Piece};
+pub use output::{ModelOutput, ModelOutput as Reading};
 pub use parameters::{Parameter, Parameters};
 pub use pretraining::{PretrainingLogits, PretrainingModel};
-pub use reading::Reading;
 pub use tokenizer::Tokenizer;

@@ -2,16 +2,15 @@
 
 use burn::prelude::*;
 use burn::tensor::DType;
-use cvcqa_kernels::{Affine, cpu_has_bf16, dropout, linear, lookup};
-use rayon::prelude::*;
+use cvcqa_kernels::{Affine, cpu_has_bf16, linear, lookup};
 use serde::{Deserialize, Serialize};
 
-use crate::bert::{Embeddings, HEAD_SITE, Layer, Pooler, all_tokens, first_tokens};
+use crate::encoder::{Embeddings, HeadLayers, Products, Stack, Wanted};
 use crate::hgnn::Hgnn;
 use crate::nodes::Vertices;
 use crate::source::{Initialiser, Source};
 use crate::{
-    Backbone, BertConfig, Error, Head, HgnnConfig, Parameter, Parameters, Reading, TokenBatch,
+    Backbone, BertConfig, Error, Head, HgnnConfig, ModelOutput, Parameter, Parameters, TokenBatch,
 };
 
 /// How an encoder is divided among branches.
@@ -96,11 +95,8 @@ impl MultiBranch {
     /// On a CPU with `bf16` instructions, only the operands of matrix products are rounded.
     pub fn in_bf16(mut self) -> Self {
         if self.is_on_cpu() && cpu_has_bf16() {
-            self.frozen_trunk
-                .layers
-                .iter_mut()
-                .for_each(Layer::use_bf16_products);
-            self.layers_mut().for_each(Layer::use_bf16_products);
+            self.frozen_trunk.layers.set_products(Products::Bf16);
+            self.set_products(Products::Bf16);
         } else {
             self.precision = DType::BF16;
         }
@@ -111,9 +107,7 @@ impl MultiBranch {
     /// Embeddings, layer norms, graph layers and heads stay `f32`. On a GPU it changes nothing.
     pub fn in_int8(mut self) -> Self {
         if self.is_on_cpu() {
-            Vec::from_iter(self.layers_mut())
-                .into_par_iter()
-                .for_each(Layer::quantize);
+            self.set_products(Products::Int8);
             self.frozen_trunk.layers = self.trunk.layers.clone();
         }
         self
@@ -123,13 +117,12 @@ impl MultiBranch {
         self.trunk.embeddings.words.device().without_autodiff() == Device::flex()
     }
 
-    /// All but the frozen trunk's.
-    fn layers_mut(&mut self) -> impl Iterator<Item = &mut Layer> {
-        let tops = std::iter::once(&mut self.robust).chain(&mut self.shortcuts);
-        self.trunk
-            .layers
-            .iter_mut()
-            .chain(tops.flat_map(|top| &mut top.layers))
+    /// Changes every layer but the frozen trunk's.
+    fn set_products(&mut self, products: Products) {
+        self.trunk.layers.set_products(products);
+        for top in std::iter::once(&mut self.robust).chain(&mut self.shortcuts) {
+            top.layers.set_products(products);
+        }
     }
 
     /// One branch's scores, as its [`Head`] lays them out. No other branch runs.
@@ -143,33 +136,29 @@ impl MultiBranch {
     }
 
     /// [`Self::scores`], with the states that they are read from.
-    pub fn read(&self, branch: Branch, batch: &TokenBatch) -> Reading {
-        let (top, shared) = self.shared(branch, batch);
+    pub fn read(&self, branch: Branch, batch: &TokenBatch) -> ModelOutput {
+        let (top, features) = self.features(branch, batch);
         let scores = |states| linear(states, top.classifier.clone());
-        if let Some(pooler) = &top.pooler {
-            let pooled = pooler.forward(first_tokens(&top.layers, shared, batch));
-            let mask = batch.first_tokens.dropout(top.head_dropout, HEAD_SITE);
-            return Reading::new(scores(dropout(pooled.clone(), mask)), pooled, None);
-        }
-        let tokens = all_tokens(&top.layers, shared, batch).cast(DType::F32);
         let Some(graph) = &top.graph else {
-            return Reading::new(scores(tokens.clone()), tokens, Some(batch.starts.clone()));
+            let scores = scores(top.head.classifier_input(features.clone(), batch));
+            let starts = (!top.head.is_pooled()).then(|| batch.starts.clone());
+            return ModelOutput::new(scores, features, starts);
         };
         let vertices = Vertices::of(batch);
-        let markers = lookup(graph.forward(tokens, batch, &vertices), &vertices.markers);
-        Reading::new(scores(markers.clone()), markers, None)
+        let markers = lookup(graph.forward(features, batch, &vertices), &vertices.markers);
+        ModelOutput::new(scores(markers.clone()), markers, None)
     }
 
-    /// The word embeddings, `[vocabulary, width]`.
+    /// The word embeddings, `[vocabulary, width]`. ELECTRA's may be narrower than its hidden states.
     pub fn word_embeddings(&self) -> Tensor<2> {
         self.trunk.embeddings.words.clone()
     }
 
-    /// By the robust branch: the encoder's states, `[tokens, width]`; the graph's at each question's
-    /// separator, `[documents, width]`; and the scores, `[nodes]`.
+    /// Runs the robust branch, and gives the encoder's states, `[tokens, width]`, the graph's states at
+    /// each question's separator, `[documents, width]`, and the scores, `[nodes]`.
     pub(crate) fn read_documents(&self, batch: &TokenBatch) -> (Tensor<2>, Tensor<2>, Tensor<1>) {
-        let ((top, shared), vertices) = (self.shared(Branch::Robust, batch), Vertices::of(batch));
-        let tokens = all_tokens(&top.layers, shared, batch).cast(DType::F32);
+        let (top, tokens) = self.features(Branch::Robust, batch);
+        let vertices = Vertices::of(batch);
         let graph = top.graph.as_ref().expect("the head is for nodes");
         let hidden = graph.forward(tokens.clone(), batch, &vertices);
         let scores = linear(
@@ -179,14 +168,17 @@ impl MultiBranch {
         (tokens, lookup(hidden, &vertices.hubs), scores.flatten(0, 1))
     }
 
-    /// A branch's own layers, and their input, `[tokens, width]`.
-    fn shared(&self, branch: Branch, batch: &TokenBatch) -> (&Top, Tensor<2>) {
+    /// Runs a branch up to its graph layers or its classifier: `[sequences, width]` if its head pools,
+    /// and else `[tokens, width]`.
+    fn features(&self, branch: Branch, batch: &TokenBatch) -> (&Top, Tensor<2>) {
         let (trunk, top) = match branch {
             Branch::Robust => (&self.trunk, &self.robust),
             Branch::Shortcut(index) => (&self.frozen_trunk, &self.shortcuts[index]),
         };
-        let embedded = trunk.embeddings.forward(batch, self.precision);
-        (top, all_tokens(&trunk.layers, embedded, batch))
+        let (embedded, context) = trunk.embeddings.forward(batch, self.precision);
+        let shared = trunk.layers.forward(embedded, &context, Wanted::AllTokens);
+        let states = top.layers.forward(shared, &context, top.head.wanted());
+        (top, top.head.features(states, batch))
     }
 
     pub(crate) fn load(
@@ -202,32 +194,13 @@ impl MultiBranch {
             )));
         }
         let trunk = Trunk::load(config, branching, source)?;
-        let outputs = branching.head.outputs();
-        let mut top = |name: &str, head_dropout| {
-            Ok(Top {
-                layers: Layer::load_stack(
-                    config,
-                    source,
-                    &format!("{name}.layers"),
-                    shared..layers,
-                )?,
-                pooler: branching
-                    .head
-                    .is_pooled()
-                    .then(|| Pooler::load(config, source, &format!("{name}.pooler")))
-                    .transpose()?,
-                graph: (branching.head == Head::Nodes)
-                    .then(|| Hgnn::load(config, branching.graph, source, &format!("{name}.graph")))
-                    .transpose()?,
-                classifier: source
-                    .affine(&format!("{name}.classifier"), [outputs, config.hidden_size])?,
-                head_dropout,
-            })
-        };
-        let robust = top("robust", config.hidden_dropout_prob)?;
-        // As in the authors' code, only the robust head has dropout.
-        let shortcuts =
-            (0..branching.shortcuts).map(|index| top(&format!("shortcuts.{index}"), 0.0));
+        let robust = Top::load(config, branching, source, "robust")?;
+        let shortcuts = (0..branching.shortcuts).map(|index| {
+            let mut top = Top::load(config, branching, source, &format!("shortcuts.{index}"))?;
+            // As in the authors' code, only the robust head has dropout.
+            top.head = top.head.without_dropout();
+            Ok(top)
+        });
         let shortcuts = shortcuts.collect::<Result<_, Error>>()?;
         Ok(Self {
             frozen_trunk: trunk.clone(),
@@ -242,18 +215,19 @@ impl MultiBranch {
 #[derive(Debug, Clone)]
 struct Trunk {
     embeddings: Embeddings,
-    layers: Vec<Layer>,
+    layers: Stack,
 }
 
 impl Trunk {
     fn load(config: &BertConfig, branching: Branching, source: &mut Source) -> Result<Self, Error> {
-        let mut embeddings = Embeddings::load(config, source, "shared.embeddings")?;
+        let encoder = config.model_type.encoder();
+        let mut embeddings = encoder.embeddings(config, source, "shared.embeddings")?;
         if branching.head == Head::Nodes {
             embeddings = embeddings.with_markers(source, "shared.embeddings")?;
         }
         Ok(Self {
             embeddings,
-            layers: Layer::load_stack(config, source, "shared.layers", 0..branching.shared_layers)?,
+            layers: Stack::load(config, source, "shared.layers", 0..branching.shared_layers)?,
         })
     }
 }
@@ -261,12 +235,32 @@ impl Trunk {
 /// A branch's own layers and head.
 #[derive(Debug, Clone)]
 struct Top {
-    layers: Vec<Layer>,
-    /// Only sequences are pooled.
-    pooler: Option<Pooler>,
+    layers: Stack,
+    head: HeadLayers,
     graph: Option<Hgnn>,
     classifier: Affine<2>,
-    head_dropout: f32,
+}
+
+impl Top {
+    fn load(
+        config: &BertConfig,
+        branching: Branching,
+        source: &mut Source,
+        name: &str,
+    ) -> Result<Self, Error> {
+        let encoder = config.model_type.encoder();
+        let depths = branching.shared_layers..config.num_hidden_layers;
+        let classifier_shape = [branching.head.outputs(), config.hidden_size];
+        Ok(Self {
+            layers: Stack::load(config, source, &format!("{name}.layers"), depths)?
+                .with_final_norm(config, source, &format!("{name}.final_norm"))?,
+            head: encoder.head(config, branching.head, source, &format!("{name}.pooler"))?,
+            graph: (branching.head == Head::Nodes)
+                .then(|| Hgnn::load(config, branching.graph, source, &format!("{name}.graph")))
+                .transpose()?,
+            classifier: source.affine(&format!("{name}.classifier"), classifier_shape)?,
+        })
+    }
 }
 
 /// Every marker starts as the separator, which a pretrained encoder knows.
@@ -293,14 +287,15 @@ pub(crate) fn first_source<'a>(
         {
             return Ok(Some(trained));
         }
-        Ok(Some(match starts_at_zero(name, branching.graph) {
-            true => Parameter::from_values(vec![0.0; shape.iter().product()], shape, device),
-            false => initialiser.make(name, shape),
+        Ok(Some(if starts_at_zero(name, branching.graph) {
+            Parameter::from_values(vec![0.0; shape.iter().product()], shape, device)
+        } else {
+            initialiser.make(name, shape)
         }))
     }))
 }
 
-/// What a backbone calls one of a model's weights.
+/// The canonical name that one of a model's weights has in a backbone.
 pub(crate) fn backbone_name(name: &str, branching: Branching) -> Option<String> {
     let (first_layer, rest) = match name.split_once('.')? {
         ("shared", rest) => (0, rest),

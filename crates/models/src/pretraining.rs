@@ -21,7 +21,7 @@ pub struct PretrainingModel {
     epsilon: f32,
 }
 
-/// What a [`PretrainingModel`] makes of a batch.
+/// The output of a [`PretrainingModel`] for a batch.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PretrainingLogits {
@@ -88,14 +88,13 @@ impl PretrainingModel {
     }
 
     fn load(config: &BertConfig, branching: Branching, source: &mut Source) -> Result<Self, Error> {
-        let (body, width) = (
-            MultiBranch::load(config, branching, source)?,
-            config.hidden_size,
-        );
+        let body = MultiBranch::load(config, branching, source)?;
+        let width = config.hidden_size;
+        let words = config.embedding_width();
         let bias = source.tensor("pretraining.words.bias", [config.vocab_size])?;
         Ok(Self {
-            transform: source.affine("pretraining.words.transform.dense", [width, width])?,
-            norm: source.affine("pretraining.words.transform.LayerNorm", [width])?,
+            transform: source.affine("pretraining.words.transform.dense", [words, width])?,
+            norm: source.affine("pretraining.words.transform.LayerNorm", [words])?,
             decoder: Affine::new(body.word_embeddings(), bias),
             question: source.affine("pretraining.question", [1, width])?,
             epsilon: config.layer_norm_eps,

@@ -74,11 +74,24 @@ impl<'a> Source<'a> {
         name: &str,
         shape: [usize; D],
     ) -> Result<Affine<D>, Error> {
+        let (weight, bias) = self.weight_and_bias(name, shape, true)?;
+        Ok(Affine::new(weight, bias))
+    }
+
+    /// A layer without a bias gets zeros, which are no parameter and so are never trained.
+    pub(crate) fn weight_and_bias<const D: usize>(
+        &mut self,
+        name: &str,
+        shape: [usize; D],
+        has_bias: bool,
+    ) -> Result<(Tensor<D>, Tensor<1>), Error> {
         let weight = self.tensor(&format!("{name}.weight"), shape)?;
-        Ok(Affine::new(
-            weight,
-            self.tensor(&format!("{name}.bias"), [shape[0]])?,
-        ))
+        let bias = if has_bias {
+            self.tensor(&format!("{name}.bias"), [shape[0]])?
+        } else {
+            Tensor::zeros([shape[0]], &weight.device())
+        };
+        Ok((weight, bias))
     }
 }
 

@@ -15,7 +15,7 @@ use tokenizers::{Encoding, ModelWrapper, PostProcessorWrapper, Token};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::config::read_text;
-use crate::{BertConfig, Error, Family, Sequence};
+use crate::{BertConfig, Error, Sequence};
 pub(crate) use class::open;
 pub(crate) use vocabulary::SPECIAL_TOKENS;
 
@@ -83,7 +83,8 @@ impl Tokenizer {
 
     /// A `tokenizer_config.json` by which transformers takes the `tokenizer.json` as it is.
     pub(crate) fn description(&self, config: &BertConfig) -> Value {
-        let types = (config.model_type == Family::Bert).then_some("token_type_ids");
+        let has_segments = self.template.iter().any(|&(_, segment)| segment > 0);
+        let types = (has_segments && config.has_token_types()).then_some("token_type_ids");
         let inputs = Vec::from_iter(
             ["input_ids"]
                 .into_iter()

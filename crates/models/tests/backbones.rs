@@ -114,6 +114,68 @@ fn a_missing_tensor_is_named_but_a_missing_pooler_is_made() {
     );
 }
 
+/// Deals the weights out to two shards, and writes an index that gives the second this name.
+fn shard(folder: &Path, second_name: &str) {
+    let mut weight_map = serde_json::Map::new();
+    for (index, listed) in ["first.safetensors", second_name].into_iter().enumerate() {
+        let shard = Parameters::from_iter(weights(folder).into_iter().skip(index).step_by(2));
+        let file = ["first.safetensors", "second.safetensors"][index];
+        shard.write(&folder.join(file), None).unwrap();
+        weight_map.extend(shard.iter().map(|(name, _)| (name.into(), listed.into())));
+    }
+    let index = serde_json::json!({"metadata": {}, "weight_map": weight_map});
+    fs::write(
+        folder.join("model.safetensors.index.json"),
+        index.to_string(),
+    )
+    .unwrap();
+    fs::remove_file(folder.join("model.safetensors")).unwrap();
+}
+
+#[test]
+fn shards_give_the_same_states_as_one_file() {
+    let folder = backbone(&["rain", "fell"]);
+    let expected = hidden_states(folder.path()).unwrap();
+    shard(folder.path(), "second.safetensors");
+    assert_eq!(hidden_states(folder.path()).unwrap(), expected);
+}
+
+#[test]
+fn a_shard_that_is_missing_or_in_another_folder_is_named() {
+    for (name, expected) in [
+        ("third.safetensors", "third.safetensors: "),
+        ("../second.safetensors", "is not a file in the same folder"),
+    ] {
+        let folder = backbone(&["rain", "fell"]);
+        shard(folder.path(), name);
+        let message = open(folder.path()).unwrap_err().to_string();
+        assert!(
+            message.contains(name) && message.contains(expected),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_model_without_safetensors_is_told_how_to_convert_its_weights() {
+    let folder = backbone(&["rain", "fell"]);
+    let path = |file| folder.path().join(file);
+    fs::rename(path("model.safetensors"), path("pytorch_model.bin")).unwrap();
+    edit(
+        &path("config.json"),
+        "{",
+        r#"{"architectures": ["BertForQuestionAnswering"],"#,
+    );
+    let message = open(folder.path()).unwrap_err().to_string();
+    for part in [
+        "pytorch_model.bin",
+        "save_pretrained",
+        "t.BertForQuestionAnswering",
+    ] {
+        assert!(message.contains(part), "{message}");
+    }
+}
+
 #[test]
 fn faulty_files_are_named_with_the_cause() {
     let cases = [

@@ -5,16 +5,18 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
-use tokenizers::normalizers::BertNormalizer;
+use tokenizers::normalizers::replace::ReplacePattern;
+use tokenizers::normalizers::{self, BertNormalizer, Lowercase, NFC, Replace, Strip};
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
-use tokenizers::pre_tokenizers::metaspace::PrependScheme;
-use tokenizers::{ModelWrapper, PostProcessorWrapper, PreTokenizerWrapper};
+use tokenizers::pre_tokenizers::metaspace::{Metaspace, PrependScheme};
+use tokenizers::pre_tokenizers::punctuation::Punctuation;
+use tokenizers::pre_tokenizers::sequence::Sequence;
+use tokenizers::{ModelWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper};
 
 use super::settings::Settings;
 use super::vocabulary;
 use crate::backbone::{TOKENIZER, VOCABULARY};
-use crate::config::read_text;
+use crate::config::{ConfigFile, read_text};
 use crate::hub::{Download, Files};
 use crate::{BertConfig, Error, Family, Tokenizer};
 
@@ -43,6 +45,8 @@ enum Class {
     Bert,
     /// Byte-level BPE or SentencePiece, with a setting for a space before the text.
     Roberta,
+    /// SentencePiece, with settings for case, punctuation and a space before the text.
+    Deberta,
     /// The `tokenizer.json` is used as it is.
     Generic,
 }
@@ -57,6 +61,7 @@ impl Class {
             | "MobileBertTokenizer"
             | "SqueezeBertTokenizer" => Self::Bert,
             "RobertaTokenizer" | "XLMRobertaTokenizer" | "CamembertTokenizer" => Self::Roberta,
+            "DebertaV2Tokenizer" => Self::Deberta,
             "PreTrainedTokenizer" | "TokenizersBackend" => Self::Generic,
             _ => {
                 return Err(format!(
@@ -76,11 +81,16 @@ pub(crate) fn open(
     config: &BertConfig,
 ) -> Result<Option<Tokenizer>, Error> {
     let mut settings = Settings::read(files)?;
-    let class = find_class(&settings, config_file, config)?;
+    // transformers takes ModernBERT's `tokenizer.json` as it is, whichever class is named.
+    let class = if config.model_type == Family::ModernBert && files.get(TOKENIZER)?.is_some() {
+        Class::Generic
+    } else {
+        find_class(&settings, config_file, config)?
+    };
     let (candidates, tokens): (&[_], _) = match class {
         Class::Bert => (&[TOKENIZER, VOCABULARY], BERT_TOKENS),
         Class::Roberta => (&[TOKENIZER, BYTE_PAIRS], ROBERTA_TOKENS),
-        Class::Generic => (&[TOKENIZER], BERT_TOKENS),
+        Class::Deberta | Class::Generic => (&[TOKENIZER], BERT_TOKENS),
     };
     settings.set_default_tokens(&tokens);
     let Some(path) = files.first_of(candidates)? else {
@@ -102,6 +112,8 @@ pub(crate) fn open(
         match class {
             Class::Bert => configure_bert(&mut inner, &settings),
             Class::Roberta => configure_roberta(&mut inner, &settings),
+            Class::Deberta => configure_deberta(&mut inner, &settings)
+                .map_err(|cause| Error::file(&path, cause))?,
             Class::Generic => {}
         }
     }
@@ -118,20 +130,14 @@ fn find_class(
     config_file: &Path,
     config: &BertConfig,
 ) -> Result<Class, Error> {
-    #[derive(Deserialize)]
-    struct Declared {
-        tokenizer_class: Option<String>,
-    }
-
     if let (Some(name), Some(path)) = (&settings.tokenizer_class, &settings.path) {
         return Class::named(name).map_err(|cause| Error::file(path, cause));
     }
-    let declared: Declared = crate::config::read_json(config_file)?;
-    match declared.tokenizer_class {
-        Some(name) => Class::named(&name).map_err(|cause| Error::file(config_file, cause)),
-        None if config.model_type == Family::Roberta => Ok(Class::Roberta),
-        None => Ok(Class::Bert),
-    }
+    let declared = ConfigFile::read(config_file)?.get::<String>("tokenizer_class");
+    let usual = config.model_type.encoder().tokenizer_class();
+    declared
+        .and_then(|name| Class::named(name.as_deref().unwrap_or(usual)))
+        .map_err(|cause| Error::file(config_file, cause))
 }
 
 fn configure_bert(tokenizer: &mut tokenizers::Tokenizer, settings: &Settings) {
@@ -148,6 +154,49 @@ fn configure_bert(tokenizer: &mut tokenizers::Tokenizer, settings: &Settings) {
     tokenizer
         .with_normalizer(Some(normalizer))
         .with_pre_tokenizer(Some(BertPreTokenizer));
+}
+
+fn configure_deberta(
+    tokenizer: &mut tokenizers::Tokenizer,
+    settings: &Settings,
+) -> tokenizers::Result<()> {
+    if !matches!(tokenizer.get_model(), ModelWrapper::Unigram(_)) {
+        return Ok(());
+    }
+    let to_space = |pattern: &str| Replace::new(ReplacePattern::Regex(pattern.into()), " ");
+    let strip_end = Strip::new(false, true);
+    let lowercase = settings.do_lower_case.unwrap_or(false);
+    let mut steps: Vec<NormalizerWrapper> = Vec::from_iter(lowercase.then(|| Lowercase.into()));
+    steps.extend(match tokenizer.get_normalizer().and_then(character_map) {
+        Some(map) => [map.clone(), strip_end.into(), to_space(" {2,}")?.into()],
+        None => [
+            to_space(r"\s{2,}|[\n\r\t]")?.into(),
+            NFC.into(),
+            strip_end.into(),
+        ],
+    });
+    tokenizer.with_normalizer(Some(normalizers::Sequence::new(steps)));
+
+    let splits_punctuation = settings.split_by_punct.unwrap_or(false);
+    let mut steps: Vec<PreTokenizerWrapper> =
+        Vec::from_iter(splits_punctuation.then(|| Punctuation::default().into()));
+    let scheme = if settings.add_prefix_space.unwrap_or(true) {
+        PrependScheme::Always
+    } else {
+        PrependScheme::First
+    };
+    steps.push(Metaspace::new('▁', scheme, true).into());
+    tokenizer.with_pre_tokenizer(Some(Sequence::new(steps)));
+    Ok(())
+}
+
+/// SentencePiece's own normalisation, if it is one of the steps.
+fn character_map(normalizer: &NormalizerWrapper) -> Option<&NormalizerWrapper> {
+    match normalizer {
+        NormalizerWrapper::Precompiled(_) => Some(normalizer),
+        NormalizerWrapper::Sequence(steps) => steps.as_ref().iter().find_map(character_map),
+        _ => None,
+    }
 }
 
 fn configure_roberta(tokenizer: &mut tokenizers::Tokenizer, settings: &Settings) {

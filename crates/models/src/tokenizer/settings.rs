@@ -39,6 +39,7 @@ pub(super) struct Settings {
     pub(super) strip_accents: Option<bool>,
     pub(super) tokenize_chinese_chars: Option<bool>,
     pub(super) add_prefix_space: Option<bool>,
+    pub(super) split_by_punct: Option<bool>,
     added_tokens_decoder: Option<BTreeMap<u32, TokenEntry>>,
     /// The contents of `added_tokens.json`.
     #[serde(skip)]

@@ -1,21 +1,22 @@
-//! What a model makes of a batch.
+//! A model's output for a batch.
 
 use burn::prelude::*;
 use cvcqa_kernels::lookup;
 
-/// Scores, and the states that they were read from.
+/// A head's scores, and the hidden states that they were computed from. `Reading` is another name
+/// for this type.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Reading {
+pub struct ModelOutput {
     /// The [`crate::Head`]'s scores for each of the states in turn.
     pub scores: Tensor<1>,
     /// `[sequences, width]`, `[tokens, width]` or `[nodes, width]`.
     pub states: Tensor<2>,
-    /// If the states are tokens', the first of each sequence.
+    /// If there is a state for each token, the row of each sequence's first token.
     starts: Option<Vec<u32>>,
 }
 
-impl Reading {
+impl ModelOutput {
     /// `scores` is `[states, outputs]`.
     pub(crate) fn new(scores: Tensor<2>, states: Tensor<2>, starts: Option<Vec<u32>>) -> Self {
         Self {
