@@ -9,7 +9,15 @@ from pathlib import Path
 import torch
 import transformers
 
+from reference.families import FAMILIES
+
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+# The name of one of these families stands for a tiny random model with a real model's tokenizer.
+TOKENIZERS = {
+    "Electra": TINY,
+    "DebertaV2": "cross-encoder/nli-deberta-v3-xsmall",
+    "ModernBert": "answerdotai/ModernBERT-base",
+}
 TOLERANCE = 1e-4
 PASSAGE = "Zoë sold the kite on Monday. Ivo mended the gate at noon."
 QUESTION = "Who mended the gate?"
@@ -44,12 +52,25 @@ def their_logits(task: str, folder: Path) -> torch.Tensor:
     return logits
 
 
+def write_random(family: str, folder: Path) -> str:
+    tokenizer = transformers.AutoTokenizer.from_pretrained(TOKENIZERS[family])
+    tokenizer.save_pretrained(folder)
+    sizes = {"vocab_size": len(tokenizer), "max_position_embeddings": 512}
+    settings = FAMILIES[family] | sizes | {"initializer_range": 0.5}
+    config = getattr(transformers, f"{family}Config")(**settings)
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
 def gap(binary: str, backbone: str, task: str, folder: Path) -> float:
     def cvcqa(*words: str) -> str:
         return subprocess.run(
             [binary, *words], cwd=folder, check=True, capture_output=True, text=True
         ).stdout
 
+    if backbone in TOKENIZERS:
+        backbone = write_random(backbone, folder / "backbone")
     brief = ["--limit", "8", "--batch-size", "4", "--epochs", "1", "--attacks", "none"]
     cvcqa("train", "--task", task, "--backbone", backbone, "--out", "run", *brief)
     cvcqa("export", "run", "--out", "model")
@@ -61,7 +82,7 @@ def gap(binary: str, backbone: str, task: str, folder: Path) -> float:
 
 def main() -> None:
     binary, worst = str(Path(sys.argv[1]).resolve()), 0.0
-    for backbone in sys.argv[2:] or [TINY]:
+    for backbone in sys.argv[2:] or [TINY, *TOKENIZERS]:
         for task in TEXTS:
             with tempfile.TemporaryDirectory() as folder:
                 found = gap(binary, backbone, task, Path(folder))

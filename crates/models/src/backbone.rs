@@ -62,7 +62,9 @@ impl Backbone {
             return Err(no_tokenizer());
         }
         let weights = files.first_of(&[WEIGHTS, SHARD_INDEX])?;
-        let weights = weights.ok_or_else(|| lacks(&missing_weights(&config_file)))?;
+        let weights = weights.ok_or_else(|| {
+            lacks("model.safetensors (transformers' save_pretrained converts a pytorch_model.bin to it)")
+        })?;
         let weights = Checkpoint::open(weights, config.model_type, &config_file)?;
         check_model_type(&config_file, &weights)
             .map_err(|cause| Error::file(&config_path, cause))?;
@@ -244,21 +246,6 @@ impl Backbone {
             },
         ))
     }
-}
-
-/// Says what a model without safetensors lacks, and how to convert its weights.
-fn missing_weights(config: &ConfigFile) -> String {
-    // The name is part of a command that the user may paste, so it must be a plain word.
-    let class = config
-        .class()
-        .filter(|class| class.chars().all(|letter| letter.is_ascii_alphanumeric()));
-    let class = class.unwrap_or("AutoModel");
-    format!(
-        "{WEIGHTS} or {SHARD_INDEX}. A pytorch_model.bin is not read, since loading that format can run \
-         code. To convert it, run this with the model's name in place of MODEL, and then use the folder \
-         `converted`:\n  python -c \"import sys, transformers as t; [c.from_pretrained(sys.argv[1])\
-         .save_pretrained('converted') for c in (t.{class}, t.AutoTokenizer)]\" MODEL"
-    )
 }
 
 /// The oldest BERT checkpoints have no `model_type`. Refuses a checkpoint that has none and is of

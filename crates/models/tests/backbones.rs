@@ -161,17 +161,8 @@ fn a_model_without_safetensors_is_told_how_to_convert_its_weights() {
     let folder = backbone(&["rain", "fell"]);
     let path = |file| folder.path().join(file);
     fs::rename(path("model.safetensors"), path("pytorch_model.bin")).unwrap();
-    edit(
-        &path("config.json"),
-        "{",
-        r#"{"architectures": ["BertForQuestionAnswering"],"#,
-    );
     let message = open(folder.path()).unwrap_err().to_string();
-    for part in [
-        "pytorch_model.bin",
-        "save_pretrained",
-        "t.BertForQuestionAnswering",
-    ] {
+    for part in ["pytorch_model.bin", "save_pretrained"] {
         assert!(message.contains(part), "{message}");
     }
 }
