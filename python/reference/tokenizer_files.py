@@ -14,7 +14,8 @@ Json = dict[str, object]
 TEXTS = ["Café rain cafe", "中文 Rained", "rain Zorp zorp<e1> <E1>", " rain,  fell "]
 WORDS = "café Café cafe Cafe rain Rain ##ed fell , 中 文 ##文 < > e1 [unused0]"
 WORD_PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS.split()]
-BYTES = [*"Ġ,<>1CERZacdefilnoprzÃ©ä¸Ńæĸĩ"]
+# The bytes of the texts, as byte-level BPE writes them.
+BYTES = [*"Ġ,<>1CERZacdefilnoprzÃ©ä\N{CEDILLA}Ńæĸĩ"]
 BYTE_PAIRS = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *BYTES, "Ġr", "ĠC"]
 PIECES = ["▁", "▁rain", "rain", "▁Rain", "▁Café", "▁café", "Café", "ed", "▁fell", ",", "▁,"]
 

@@ -131,8 +131,8 @@ impl Backbone {
         &self.tokenizer
     }
 
-    /// False for a checkpoint saved without a pooler, as masked language models are. It then gets
-    /// a new, untrained one; any other missing tensor is an error.
+    /// Whether the checkpoint has a pooler, which most masked language models lack. Without one, it
+    /// gets a new, untrained pooler; any other missing tensor is an error.
     pub fn has_pooler(&self) -> bool {
         self.weights.names().any(|name| name.starts_with("pooler."))
     }

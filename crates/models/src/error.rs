@@ -7,7 +7,7 @@ pub enum Error {
     /// A file is unreadable, unwritable or damaged.
     #[error("{}: {cause}", path.display())]
     File {
-        /// The file.
+        /// The file's path.
         path: PathBuf,
         /// What is wrong with it.
         cause: String,
@@ -17,7 +17,7 @@ pub enum Error {
     Unavailable {
         /// The name or folder as it was given.
         name: String,
-        /// Why not.
+        /// Why it could not be loaded.
         cause: String,
     },
     /// The weights lack a tensor that the model needs.
@@ -25,7 +25,7 @@ pub enum Error {
     MissingTensor {
         /// Where the weights came from.
         origin: String,
-        /// The tensor.
+        /// The tensor's name.
         name: String,
     },
     /// A tensor does not fit the model's configuration.
@@ -35,9 +35,9 @@ pub enum Error {
     WrongShape {
         /// Where the weights came from.
         origin: String,
-        /// The tensor.
+        /// The tensor's name.
         name: String,
-        /// Its shape.
+        /// The shape that the tensor has.
         found: Vec<usize>,
         /// The shape that the configuration implies.
         expected: Vec<usize>,

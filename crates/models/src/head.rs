@@ -1,4 +1,4 @@
-//! What sits on top of an encoder.
+//! The kinds of head, and those that a checkpoint was trained with.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,21 +18,21 @@ pub(crate) const BACKBONE_FORMAT: u64 = 1;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Head {
-    /// One for each sequence, such as an option with its passage.
+    /// One score for each sequence, such as an option with its passage.
     #[default]
     Sequence,
-    /// Two for each token: as the answer's start, and as its end.
+    /// Two scores for each token: as the answer's start, and as its end.
     Span,
-    /// One for each node of a document, read at its marker above the graph layers.
+    /// One score for each node of a document, read at its marker above the graph layers.
     Nodes,
-    /// Three for each sequence: entailment, neutral and contradiction.
+    /// Three scores for each sequence: entailment, neutral and contradiction.
     Labels,
-    /// Three for each token: outside an answer, at its beginning, and inside it.
+    /// Three scores for each token: outside an answer, at its beginning, and inside it.
     Tags,
 }
 
 impl Head {
-    /// The scores that it gives to each sequence, token or node.
+    /// The number of scores that it gives to each sequence, token or node.
     pub fn outputs(self) -> usize {
         match self {
             Self::Sequence | Self::Nodes => 1,
@@ -50,9 +50,9 @@ impl Head {
 #[derive(Debug, Clone)]
 pub(crate) struct TrainedHeads {
     pub(crate) has_span: bool,
-    /// The label of each output of its sequence classifier; none without one.
+    /// The label of each output of its sequence classifier. It is empty if there is no classifier.
     pub(crate) labels: Vec<String>,
-    /// The layers under its head for nodes.
+    /// The graph layers under its head for nodes.
     pub(crate) graph: Option<HgnnConfig>,
     pub(crate) reads_question_first: bool,
 }

@@ -69,11 +69,11 @@ pub(crate) struct Vertices {
     pub(crate) tokens: Vec<u32>,
     /// The vertices of each question and of each node.
     pub(crate) nodes: Packing,
-    /// How many of those each document has.
+    /// The number of questions and nodes in each document.
     pub(crate) documents: Packing,
     /// The vertex of each node's marker.
     pub(crate) markers: Vec<u32>,
-    /// That of the separator after each question.
+    /// The vertex of the separator after each question.
     pub(crate) hubs: Vec<u32>,
 }
 

@@ -38,7 +38,7 @@ impl<'a> Source<'a> {
         Self::new("the weights", |name, _| Ok(parameters.get(name).cloned()))
     }
 
-    /// Everything that was asked for.
+    /// Every weight that the constructor asked for.
     pub(crate) fn into_taken(self) -> Parameters {
         self.taken.into_iter().collect()
     }

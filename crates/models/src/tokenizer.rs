@@ -1,4 +1,4 @@
-//! Text to tokens.
+//! Turns text into token ids.
 
 mod class;
 mod settings;
@@ -52,12 +52,12 @@ impl Tokenizer {
         trained.map_err(|cause| Error::Tokenise(cause.to_string()))
     }
 
-    /// The number of its tokens.
+    /// The size of the vocabulary.
     pub fn size(&self) -> usize {
         self.inner.get_vocab_size(true)
     }
 
-    /// The token that hides a word, if it has one.
+    /// The id of the mask token, if there is one.
     pub fn mask_token(&self) -> Option<u32> {
         let mut names = ["[MASK]", "<mask>"].into_iter();
         names.find_map(|name| self.inner.token_to_id(name))

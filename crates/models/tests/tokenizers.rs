@@ -80,6 +80,16 @@ fn a_listed_control_token_is_still_only_text() {
 }
 
 #[test]
+fn an_added_token_without_an_embedding_stays_text() {
+    let (folder, _) = random_backbone();
+    write_json(&folder, "added_tokens.json", json!({"rained": 7}));
+    let markers = json!({"additional_special_tokens": ["rained"]});
+    write_json(&folder, "special_tokens_map.json", markers);
+    let backbone = open(folder.path()).unwrap();
+    assert_eq!(backbone.tokenizer().encode("rained").unwrap(), [5, 6]);
+}
+
+#[test]
 fn settings_that_cannot_be_followed_are_refused_by_name() {
     let cases = [
         (
@@ -94,13 +104,8 @@ fn settings_that_cannot_be_followed_are_refused_by_name() {
         ),
         (
             "added_tokens.json",
-            json!({"zorp": 9}),
-            "\"zorp\" is listed with the id 9, but this vocabulary gives it 7",
-        ),
-        (
-            "added_tokens.json",
-            json!({"zorp": 7}),
-            "ids up to 7, but the model's vocab_size is 7",
+            json!({"rain": 6}),
+            "\"rain\" is listed with the id 6, but this vocabulary gives it 5",
         ),
     ];
     for (file, json, expected) in cases {

@@ -221,7 +221,9 @@ impl Encoder for ModernBert {
         let name = to_canonical(&NAMES, stored);
         match file.class() {
             // Only the class tells a head for spans from a classifier with two labels.
-            Some("ModernBertForQuestionAnswering") => vec![to_canonical(&SPAN_NAMES, &name)],
+            Some(class) if class.ends_with("QuestionAnswering") => {
+                vec![to_canonical(&SPAN_NAMES, &name)]
+            }
             // As in transformers, a new classifier starts on the masked-word head's dense layer.
             Some("ModernBertForMaskedLM") if !stored.contains("layers.") => {
                 vec![name, to_canonical(&MASKED_WORD_NAMES, stored)]

@@ -118,7 +118,7 @@ pub(crate) fn open(
         }
     }
     settings
-        .add_tokens(&mut inner)
+        .add_tokens(&mut inner, config.vocab_size)
         .map_err(|cause| Error::file(&path, cause))?;
     let tokenizer = Tokenizer::new(inner, config).map_err(|cause| Error::file(&path, cause))?;
     Ok(Some(tokenizer))

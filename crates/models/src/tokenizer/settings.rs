@@ -2,7 +2,7 @@
 //! checkpoints `special_tokens_map.json` and `added_tokens.json`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -66,7 +66,11 @@ struct TokenEntry {
 impl Settings {
     pub(super) fn read(files: &mut Files<impl FnMut(Download)>) -> Result<Self, Error> {
         let path = files.get(TOKENIZER_CONFIG)?;
-        let settings = path.as_deref().map(read_json).transpose()?;
+        // Going through a `Value` lets a repeated key take its last value, as it does in Python.
+        let parse = |path: &Path| {
+            Self::deserialize(read_json::<Value>(path)?).map_err(|cause| Error::file(path, cause))
+        };
+        let settings = path.as_deref().map(parse).transpose()?;
         let mut settings = Self {
             path,
             ..settings.unwrap_or_default()
@@ -90,22 +94,39 @@ impl Settings {
         content(self.other.get(role)?)
     }
 
-    /// Adds the listed tokens that the tokenizer does not have yet.
+    /// Adds the listed tokens that the tokenizer does not have yet. Those past the model's `vocab_size`
+    /// have no embedding, so they stay ordinary text.
     ///
     /// Only control tokens become special, since a special token is never found in a text.
-    pub(super) fn add_tokens(&self, tokenizer: &mut tokenizers::Tokenizer) -> Result<(), String> {
+    pub(super) fn add_tokens(
+        &self,
+        tokenizer: &mut tokenizers::Tokenizer,
+        vocab_size: usize,
+    ) -> Result<(), String> {
         let present = tokenizer.get_added_vocabulary().get_vocab();
         let mut listed = self.numbered_tokens();
-        listed.retain(|(_, token)| !present.contains_key(&token.content));
-        let mut tokens = Vec::from_iter(listed.iter().map(|(_, token)| token.clone()));
+        listed.retain(|(id, token)| {
+            (*id as usize) < vocab_size && !present.contains_key(&token.content)
+        });
+        // Even with no new token, this normalises the present ones by the final normaliser.
+        tokenizer.add_tokens(&Vec::from_iter(
+            listed.iter().map(|(_, token)| token.clone()),
+        ));
+
         let older_markers = self.older_markers.as_array().into_iter().flatten();
         for marker in self.markers().chain(older_markers.filter_map(content)) {
-            if !present.contains_key(marker) && tokens.iter().all(|token| token.content != marker) {
-                tokens.push(AddedToken::from(marker, false).normalized(false));
+            let is_new = !tokenizer
+                .get_added_vocabulary()
+                .get_vocab()
+                .contains_key(marker);
+            let has_embedding = || {
+                tokenizer.token_to_id(marker).is_some()
+                    || tokenizer.get_vocab_size(true) < vocab_size
+            };
+            if is_new && has_embedding() {
+                tokenizer.add_tokens(&[AddedToken::from(marker, false).normalized(false)]);
             }
         }
-        // Even with no new token, this normalises the present ones by the final normaliser.
-        tokenizer.add_tokens(&tokens);
 
         for (id, AddedToken { content, .. }) in listed {
             if let Some(actual) = tokenizer.token_to_id(&content).filter(|&found| found != id) {
