@@ -13,8 +13,8 @@ use crate::{Document, Error, Node, NodeKind, Page, Problem, Severity};
 use cleaning::{clean, is_question};
 use files::Kind;
 
-/// HTML pages, and files of JSON lines with `title` and `text`, plain or gzipped. Only their names
-/// are held in memory.
+/// HTML and Markdown pages, and files of JSON lines with `title` and `text`, plain or gzipped. Only
+/// their names are held in memory.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;

@@ -1,4 +1,4 @@
-//! A web page or a text file, as nodes that know where they stand.
+//! A web page, a Markdown file or a text file, as nodes that know their place in the source.
 //!
 //! Bytes are decoded (`charset`), told apart (`sniff`) and parsed (`parse`). `blocks` then walks
 //! what `elements` shows and `navigation` spares, and `run` cuts each block's text into nodes.
@@ -23,7 +23,7 @@ mod sniff;
 #[cfg(feature = "html")]
 mod tables;
 
-use std::{fs::File, io::Read, path::Path};
+use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
 
 #[cfg(not(feature = "html"))]
 use crate::stand_ins::Paths;
@@ -48,23 +48,26 @@ const TOO_LARGE: Limit = Limit("is over the limit of 16 MiB for a page");
 pub struct Page {
     document: Document,
     title: Option<String>,
-    /// Each node's element in `paths`, or without `paths` its line.
-    origins: Vec<usize>,
+    details: Vec<Details>,
+    /// The texts of the headings, by the index that their nodes had when the page was read.
+    headings: BTreeMap<usize, String>,
     paths: Option<Paths>,
+    is_mostly_hidden: bool,
 }
 
-/// Where a node stands in its [`Page`].
+/// The place of a node in the source of its [`Page`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
     /// The XPath of its HTML element, such as `/html/body/div[2]/p[1]`.
     Path(String),
-    /// The line of plain text on which it starts, from 1.
+    /// The line of Markdown or plain text on which it starts, from 1.
     Line(usize),
 }
 
 impl Page {
-    /// Reads a file or a pipe of HTML or plain text, in any character set that browsers know.
+    /// Reads a file or a pipe of HTML or plain text, in any character set that browsers know. A file
+    /// whose name ends in `.md` or `.markdown` is read as Markdown.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let bytes = File::open(path).and_then(Self::read_bytes);
         Self::from_bytes(&bytes.map_err(Error::io(path))?, path)
@@ -85,12 +88,16 @@ impl Page {
         if bytes.len() > MAX_BYTES {
             return Err(TOO_LARGE.passed_by(Some(path)));
         }
+        if Self::is_markdown(path) {
+            let page = Self::parse(&charset::decode(bytes, None), Syntax::Markdown);
+            return page.map_err(|limit| limit.passed_by(Some(path)));
+        }
         let start = charset::start(bytes);
         if !sniff::is_html(path, &start) {
             return Ok(Self::from_text(&charset::decode(bytes, None)));
         }
         let html = charset::decode(bytes, charset::declared(&start));
-        Self::parse(&html).map_err(|limit| limit.passed_by(Some(path)))
+        Self::parse(&html, Syntax::Html).map_err(|limit| limit.passed_by(Some(path)))
     }
 
     /// Reads a page or a part of one, and mends its markup as a browser does. It fails only past
@@ -99,12 +106,30 @@ impl Page {
         if html.len() > MAX_BYTES {
             return Err(TOO_LARGE.passed_by(None));
         }
-        Self::parse(html).map_err(|limit| limit.passed_by(None))
+        Self::parse(html, Syntax::Html).map_err(|limit| limit.passed_by(None))
+    }
+
+    /// Reads CommonMark with GitHub's extensions. The nodes are those of the HTML that it renders
+    /// to, and their places are lines of the Markdown. It has the limits of HTML.
+    ///
+    /// ```
+    /// use cvcqa_data::{Page, Place};
+    ///
+    /// let page = Page::from_markdown("# Rice\n\nRinse it.\nThen **boil** it.")?;
+    /// assert_eq!(page.document().text(), "Rice\nRinse it.\nThen boil it.");
+    /// assert_eq!((page.place(2), page.heading(2)), (Some(Place::Line(4)), Some("Rice")));
+    /// # Ok::<(), cvcqa_data::Error>(())
+    /// ```
+    pub fn from_markdown(markdown: &str) -> Result<Self, Error> {
+        if markdown.len() > MAX_BYTES {
+            return Err(TOO_LARGE.passed_by(None));
+        }
+        Self::parse(markdown, Syntax::Markdown).map_err(|limit| limit.passed_by(None))
     }
 
     /// Reads plain text, and joins the lines that were wrapped.
     pub fn from_text(text: &str) -> Self {
-        Self::new(plain::read(text), None, None)
+        Self::new(plain::read(text))
     }
 
     /// Returns the page's nodes.
@@ -122,47 +147,110 @@ impl Page {
         self.title.as_deref()
     }
 
-    /// Returns where the node at an index from 0 stands.
+    /// Returns the place of the node at `index`, which counts from 0.
     pub fn place(&self, index: usize) -> Option<Place> {
-        let origin = *self.origins.get(index)?;
+        let origin = self.details.get(index)?.origin;
         Some(match &self.paths {
             Some(paths) => Place::Path(paths.path(origin)),
             None => Place::Line(origin),
         })
     }
 
+    /// Returns the heading of the section that the node at `index` is in, which for a heading is
+    /// itself. There is none before the first heading, or in plain text.
+    pub fn heading(&self, index: usize) -> Option<&str> {
+        Some(self.headings.get(&self.details.get(index)?.heading?)?)
+    }
+
+    /// Returns whether more of the page's text is hidden or struck out than was read. A script would
+    /// probably reveal it, so the user should save the page from a browser.
+    pub fn is_mostly_hidden(&self) -> bool {
+        self.is_mostly_hidden
+    }
+
+    /// Keeps only the main content, without comments, related links, advertisements and the like.
+    /// The nodes are numbered again from 0, and keep their places and headings.
+    #[must_use]
+    pub fn into_main_content(mut self) -> Self {
+        let nodes = self.document.nodes().zip(&self.details);
+        self.document = Document::new(nodes.filter(|(_, it)| !it.is_clutter).map(|(node, _)| node));
+        self.details.retain(|details| !details.is_clutter);
+        self
+    }
+
+    pub(crate) fn is_markdown(path: &Path) -> bool {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        extension == "md" || extension == "markdown"
+    }
+
     #[cfg(not(feature = "html"))]
-    fn parse(_html: &str) -> Result<Self, Limit> {
-        Err(Limit(
-            "is HTML, which needs the Cargo feature `html` of cvcqa-data",
-        ))
+    fn parse(_: &str, _: Syntax) -> Result<Self, Limit> {
+        Err(Limit("is HTML or Markdown, which needs the Cargo feature `html` of cvcqa-data"))
     }
 
     #[cfg(feature = "html")]
-    fn parse(html: &str) -> Result<Self, Limit> {
-        let tree = parse::parse(html)?;
-        let (pieces, paths) = blocks::read(&tree);
-        Ok(Self::new(pieces, blocks::title(&tree), Some(paths)))
+    fn parse(source: &str, syntax: Syntax) -> Result<Self, Limit> {
+        let tree = match syntax {
+            Syntax::Html => parse::parse(source)?,
+            Syntax::Markdown => parse::parse(&parse::markdown::to_html(source))?,
+        };
+        blocks::read(&tree, syntax)
     }
 
-    fn new(pieces: Vec<Piece>, title: Option<String>, paths: Option<Paths>) -> Self {
+    fn new(pieces: Vec<Piece>) -> Self {
         let nodes = pieces
             .iter()
             .map(|piece| Node::new(&piece.text, piece.kind));
         Self {
             document: Document::new(nodes),
-            title,
-            origins: pieces.iter().map(|piece| piece.origin).collect(),
-            paths,
+            title: None,
+            details: pieces.iter().map(|piece| piece.details).collect(),
+            headings: (pieces.into_iter().enumerate())
+                .filter(|(_, piece)| piece.kind == NodeKind::Heading)
+                .map(|(index, piece)| (index, piece.text))
+                .collect(),
+            paths: None,
+            is_mostly_hidden: false,
         }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Syntax {
+    Html,
+    Markdown,
+}
+
+/// What a page knows about a node, besides its text and its kind.
+#[derive(Debug, Clone, Copy, Default)]
+struct Details {
+    /// The index of the node's element in the page's paths, or its line if the page has none.
+    origin: usize,
+    /// The key of its section's heading.
+    heading: Option<usize>,
+    /// Whether it is outside the main content.
+    is_clutter: bool,
 }
 
 /// A node that has been read but not yet added to a [`Page`].
 struct Piece {
     text: String,
     kind: NodeKind,
-    origin: usize,
+    details: Details,
+}
+
+impl Piece {
+    fn new(text: String, kind: NodeKind, origin: usize) -> Self {
+        let details = Details {
+            origin,
+            ..Details::default()
+        };
+        Self {
+            text,
+            kind,
+            details,
+        }
+    }
 }
 
 /// The end of the error message for a page that exceeds a limit.

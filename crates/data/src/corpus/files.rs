@@ -25,7 +25,7 @@ impl Kind {
     pub(super) fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
-            "html" | "htm" | "xhtml" => Some(Self::Page),
+            "html" | "htm" | "xhtml" | "md" | "markdown" => Some(Self::Page),
             "jsonl" | "ndjson" | "json" => Some(Self::Lines),
             _ => None,
         }
@@ -55,7 +55,10 @@ pub(super) fn list(path: &Path) -> Result<(PathBuf, Vec<(PathBuf, u64)>), Error>
             // A link may lead to a folder above it, or give a page a second name.
             let is_kept = match whole.is_dir() {
                 true => !whole.join(RUN_LOCK).exists() && !whole.join("tokenizer.json").exists(),
-                false => Kind::of(&name).is_some(),
+                // The README at the top describes the corpus, and is not a part of it.
+                false => {
+                    Kind::of(&name).is_some() && !name.as_os_str().eq_ignore_ascii_case("readme.md")
+                }
             };
             if !is_kept || whole.canonicalize().is_ok_and(|real| !visited.insert(real)) {
                 continue;
@@ -82,9 +85,11 @@ pub(super) fn read_page(path: &Path) -> Result<Page, String> {
     let bytes = open(path)
         .and_then(Page::read_bytes)
         .map_err(|cause| cause.to_string())?;
-    let name = Path::new("page.html");
-    let told = |cause: Error| cause.to_string().replacen("page.html", "it", 1);
-    Page::from_bytes(&bytes, name).map_err(told)
+    let lower_case = path.to_string_lossy().to_lowercase();
+    let is_markdown = Page::is_markdown(Path::new(lower_case.trim_end_matches(".gz")));
+    let name = if is_markdown { "page.md" } else { "page.html" };
+    let told = |cause: Error| cause.to_string().replacen(name, "it", 1);
+    Page::from_bytes(&bytes, Path::new(name)).map_err(told)
 }
 
 /// `None` at the end.

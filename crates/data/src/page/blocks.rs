@@ -1,5 +1,9 @@
 //! The walk through a page's elements, which ends a run of text wherever a block starts or ends.
 
+mod formulas;
+mod regions;
+mod rowspans;
+
 use std::collections::HashSet;
 
 use ego_tree::{NodeId, NodeRef, Tree, iter::Edge};
@@ -7,19 +11,28 @@ use html5ever::ns;
 use scraper::{Node, node::Element};
 
 use super::{
-    Piece,
-    elements::{Layout, is_box, layout},
+    Limit, Page, Piece, Syntax,
+    elements::{Layout, hidden_bytes, is_box, is_hidden, layout, text_bytes},
     navigation,
+    parse::markdown::marked_line,
     paths::{Children, Paths},
     prose::Span,
     run::{Run, collapse},
     tables::Table,
 };
 use crate::NodeKind;
+use regions::{Region, TextBytes};
+use rowspans::RowSpans;
 
-pub(super) fn read(tree: &Tree<Node>) -> (Vec<Piece>, Paths) {
+/// Without a limit, a small table could repeat its cells into gigabytes.
+const MAX_REPEATED_BYTES: usize = 16 << 20;
+const TOO_REPEATED: Limit = Limit("has cells that span rows and repeat over the limit of 16 MiB");
+
+/// Reads the nodes of a parsed page. Their places are XPaths in HTML, and lines in Markdown.
+pub(super) fn read(tree: &Tree<Node>, syntax: Syntax) -> Result<Page, Limit> {
     let mut walk = Walk {
         navigation: navigation::find(tree),
+        line: (syntax == Syntax::Markdown).then_some(1),
         ..Walk::default()
     };
     let mut left_out = None;
@@ -30,6 +43,9 @@ pub(super) fn read(tree: &Tree<Node>) -> (Vec<Piece>, Paths) {
             (Edge::Open(node), None) => match node.value() {
                 Node::Element(element) => left_out = (!walk.open(node, element)).then(|| node.id()),
                 Node::Text(text) => walk.text(text),
+                Node::Comment(text) if walk.line.is_some() => {
+                    walk.line = marked_line(text).or(walk.line);
+                }
                 _ => {}
             },
             (Edge::Close(node), None) => {
@@ -38,11 +54,21 @@ pub(super) fn read(tree: &Tree<Node>) -> (Vec<Piece>, Paths) {
                 }
             }
         }
+        if walk.repeated_bytes > MAX_REPEATED_BYTES {
+            return Err(TOO_REPEATED);
+        }
     }
-    (walk.pieces, walk.paths)
+    regions::assign_headings(&mut walk.pieces, &walk.regions);
+    regions::mark_clutter(&mut walk.pieces, &walk.regions, &walk.titles);
+    Ok(Page {
+        title: title(tree),
+        paths: (syntax == Syntax::Html).then_some(walk.paths),
+        is_mostly_hidden: walk.hidden_bytes > walk.bytes.all,
+        ..Page::new(walk.pieces)
+    })
 }
 
-pub(super) fn title(tree: &Tree<Node>) -> Option<String> {
+fn title(tree: &Tree<Node>) -> Option<String> {
     let title = tree.root().descendants().find(|node| {
         let element = node.value().as_element();
         element.is_some_and(|it| it.name() == "title" && it.name.ns == ns!(html))
@@ -57,12 +83,19 @@ struct Context {
     /// The index of the element that is the text's place.
     block: usize,
     table: Option<Table>,
+    is_link: bool,
 }
 
 struct Open {
     layout: Layout,
     inside: Context,
     children: Children,
+    /// The index of its region, if it starts a block.
+    region: Option<usize>,
+    /// The length of the run when it was opened.
+    start: usize,
+    /// This is used only in a group of table rows.
+    row_spans: RowSpans,
 }
 
 #[derive(Default)]
@@ -72,6 +105,14 @@ struct Walk {
     run: Run,
     pieces: Vec<Piece>,
     paths: Paths,
+    /// The current line of the source, if the page is Markdown.
+    line: Option<usize>,
+    regions: Vec<Region>,
+    /// The indices of the nodes of `h1` elements.
+    titles: Vec<usize>,
+    bytes: TextBytes,
+    hidden_bytes: usize,
+    repeated_bytes: usize,
 }
 
 impl Walk {
@@ -85,28 +126,49 @@ impl Walk {
             Some(parent) => self.paths.add(element, &mut parent.children),
             None => self.paths.add(element, &mut Children::default()),
         };
-        let (layout, outside) = (layout(element), self.context());
+        let layout = layout(element);
+        let outside = self.context();
+        let origin = self.line.unwrap_or(index);
         if is_box(element) {
             self.run.part_words();
         }
         if layout == Layout::None {
+            self.hidden_bytes += if is_hidden(element) {
+                hidden_bytes(node)
+            } else {
+                0
+            };
             return false;
         }
-        if !matches!(layout, Layout::Inline | Layout::Image) {
+        if !matches!(layout, Layout::Inline | Layout::Image | Layout::Formula) {
             self.end_line(outside, layout);
         }
         if self.navigation.contains(&node.id()) {
             return false;
         }
+        if self.read_formula(node, element, layout) {
+            return false;
+        }
+        if layout == Layout::Cell {
+            self.repeat_cells(RowSpans::before_cell);
+        }
 
         let mut inside = outside;
+        let mut region = None;
+        inside.is_link |= element.name() == "a" && element.attr("href").is_some();
         match layout {
-            Layout::Inline => self.run.open_span(span(element)),
-            Layout::Image => self.run.image(element.attr("alt").unwrap_or(""), index),
+            Layout::Inline => {
+                self.inline_edge(element);
+                self.run.open_span(span(element));
+            }
+            Layout::Image => self.run.image(element.attr("alt").unwrap_or(""), origin),
             Layout::Cell if outside.kind == NodeKind::TableRow => self.run.next_cell(),
             _ if is_whole(outside.kind, layout) => {}
-            Layout::Break => self.add_break(index),
+            Layout::Break => self.add_break(origin),
             _ => {
+                region = Some(self.regions.len());
+                self.regions
+                    .push(Region::new(node, element, self.pieces.len(), self.bytes));
                 inside.block = index;
                 inside.kind = match (layout, outside.table) {
                     (Layout::Heading, _) => NodeKind::Heading,
@@ -128,11 +190,64 @@ impl Walk {
             layout,
             inside,
             children: Children::of(index),
+            region,
+            start: self.run.text().len(),
+            row_spans: RowSpans::default(),
         });
         true
     }
 
+    /// Adds a formula, an exponent or an index to the current sentence. Returns whether it was one.
+    fn read_formula(&mut self, node: NodeRef<'_, Node>, element: &Element, layout: Layout) -> bool {
+        let before = self.run.last_character();
+        let (text, span) = if layout == Layout::Formula {
+            // In a mixed number, the fraction must not join the whole part.
+            if before.is_some_and(|it| it.is_ascii_digit()) {
+                self.run.part_words();
+            }
+            (formulas::formula(node, element), Some(Span::Code))
+        } else if let Some(text) = before.and_then(|before| formulas::script(node, before)) {
+            (text, span(element))
+        } else {
+            return false;
+        };
+        self.run.open_span(span);
+        self.text(&text);
+        self.run.close_span(span);
+        true
+    }
+
+    fn inline_edge(&mut self, element: &Element) {
+        match element.name() {
+            "sub" | "sup" | "wbr" | "mark" => {}
+            "a" | "time" => self.run.inline_edge(true),
+            name => self
+                .run
+                .inline_edge(name == "span" && element.attr("class").is_some()),
+        }
+    }
+
+    /// Adds to the open row the cells from rows above that `next` takes from its row group.
+    fn repeat_cells(&mut self, next: fn(&mut RowSpans) -> Vec<String>) {
+        let [.., group, row] = &mut self.open[..] else {
+            return;
+        };
+        for text in next(&mut group.row_spans) {
+            self.repeated_bytes += text.len() + " | ".len();
+            if row.inside.kind == NodeKind::TableRow {
+                self.run.next_cell();
+                self.run.push(&text);
+            }
+        }
+    }
+
     fn text(&mut self, text: &str) {
+        let bytes = text_bytes(text);
+        self.bytes.all += bytes;
+        self.bytes.linked += if self.context().is_link { bytes } else { 0 };
+        if let Some(line) = self.line {
+            self.run.mark_line(line);
+        }
         match self.context().kind {
             NodeKind::Code => self.run.push_verbatim(text),
             _ => self.run.push(text),
@@ -140,19 +255,55 @@ impl Walk {
     }
 
     fn close(&mut self, element: &Element) {
-        let Some(Open { layout, inside, .. }) = self.open.pop() else {
+        if element.name() == "tr" {
+            self.repeat_cells(RowSpans::end_row);
+        }
+        let Some(Open {
+            layout,
+            inside,
+            region,
+            start,
+            ..
+        }) = self.open.pop()
+        else {
             return;
         };
         if is_box(element) {
             self.run.part_words();
         }
+        if layout == Layout::Cell
+            && let [.., group, _row] = &mut self.open[..]
+        {
+            let is_data = inside.kind == NodeKind::TableRow;
+            let text = self
+                .run
+                .text()
+                .get(start..)
+                .filter(|_| is_data)
+                .unwrap_or("");
+            group
+                .row_spans
+                .add_cell(element, text.trim_start_matches([' ', '|']));
+        }
         match layout {
-            Layout::Inline => self.run.close_span(span(element)),
+            Layout::Inline => {
+                self.run.close_span(span(element));
+                self.inline_edge(element);
+            }
             Layout::Image | Layout::Break => {}
             _ if self.open.is_empty() || inside.block != self.context().block => {
                 self.run.finish(inside.kind, inside.block, &mut self.pieces);
             }
             _ => self.end_line(inside, layout),
+        }
+        if let Some(region) = region.map(|index| &mut self.regions[index]) {
+            region.nodes.end = self.pieces.len();
+            region.text.end = self.bytes;
+            if element.name() == "h1" {
+                let mut nodes = region.nodes.clone();
+                self.titles
+                    .extend(nodes.find(|&at| self.pieces[at].kind == NodeKind::Heading));
+            }
         }
     }
 
@@ -169,9 +320,9 @@ impl Walk {
     }
 
     fn add_break(&mut self, origin: usize) {
-        let (text, kind) = (String::new(), NodeKind::Break);
+        let kind = NodeKind::Break;
         if self.pieces.last().is_none_or(|last| last.kind != kind) {
-            self.pieces.push(Piece { text, kind, origin });
+            self.pieces.push(Piece::new(String::new(), kind, origin));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use ego_tree::{NodeId, NodeRef, Tree, iter::Edge};
 use scraper::{Node, node::Element};
 
-use super::elements::{Layout, has_role, is_any, layout};
+use super::elements::{Layout, has_role, is_any, layout, text_bytes};
 
 const ROLES: &[&str] = &[
     "navigation",
@@ -179,7 +179,7 @@ impl Survey {
     }
 
     fn text(&mut self, text: &str) {
-        let bytes: usize = text.split_whitespace().map(str::len).sum();
+        let bytes = text_bytes(text);
         let within = self.within();
         if within.link {
             self.counts.linked += bytes;

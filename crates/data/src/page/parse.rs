@@ -1,5 +1,7 @@
 //! HTML to a tree, in steps, so that a page past a limit is refused before it costs much.
 
+pub(super) mod markdown;
+
 use std::cell::Cell;
 
 use ego_tree::{NodeId, Tree, iter::Edge};

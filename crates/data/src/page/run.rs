@@ -13,6 +13,10 @@ use crate::NodeKind;
 enum Gap {
     #[default]
     None,
+    /// The edge of an inline element, which may be in the middle of a word.
+    Edge,
+    /// The edge of a link or of an element with a class, which a style sheet may set apart.
+    StyledEdge,
     /// An image or a control.
     Box,
     Space,
@@ -43,6 +47,9 @@ pub(super) fn collapse(text: &str) -> String {
 
 impl Run {
     pub(super) fn push(&mut self, text: &str) {
+        if matches!(self.gap, Gap::Edge | Gap::StyledEdge) && self.starts_new_word(text) {
+            self.gap = Gap::Space;
+        }
         for character in text.chars() {
             match character {
                 '\n' => self.gap = Gap::Line,
@@ -72,6 +79,25 @@ impl Run {
         self.gap = self.gap.max(Gap::Box);
     }
 
+    /// Notes the start or the end of an inline element.
+    pub(super) fn inline_edge(&mut self, is_styled: bool) {
+        self.gap = self.gap.max(if is_styled {
+            Gap::StyledEdge
+        } else {
+            Gap::Edge
+        });
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Returns the character that the next one would touch, if nothing separates them.
+    pub(super) fn last_character(&self) -> Option<char> {
+        let touches = self.gap < Gap::Box && self.cells == 0;
+        self.text.chars().next_back().filter(|_| touches)
+    }
+
     pub(super) fn next_cell(&mut self) {
         self.cells += 1;
     }
@@ -82,8 +108,7 @@ impl Run {
     }
 
     pub(super) fn image(&mut self, description: &str, origin: usize) {
-        let (text, kind) = (collapse(description), NodeKind::Image);
-        let image = Piece { text, kind, origin };
+        let image = Piece::new(collapse(description), NodeKind::Image, origin);
         self.images.push((self.text.len(), image));
     }
 
@@ -121,10 +146,30 @@ impl Run {
             }
             let text = run.text[range].to_owned();
             if kind != NodeKind::Sentence || !is_left_over(&text) {
-                pieces.push(Piece { text, kind, origin });
+                pieces.push(Piece::new(text, kind, origin));
             }
         }
         pieces.extend(images.map(|(_, image)| image));
+    }
+
+    /// Tells `<b>Step 1</b>Warm` and `<span>Serves</span>4` from `Un<b>believ</b>able` and `<b>4</b>K`.
+    fn starts_new_word(&self, next: &str) -> bool {
+        if matches!(self.span, Some((_, Span::Code))) {
+            return false;
+        }
+        let mut characters = next.chars();
+        let first = characters.next().unwrap_or(' ');
+        let is_capitalised =
+            first.is_uppercase() && characters.next().is_some_and(char::is_lowercase);
+        let is_price = matches!(first, '$' | '€' | '£' | '¥');
+        match self.text.chars().next_back() {
+            Some(':') => is_capitalised && !self.text.ends_with("::"),
+            Some('0'..='9') => is_capitalised || is_price,
+            Some(last) if last.is_lowercase() && self.gap == Gap::StyledEdge => {
+                is_capitalised || is_price || first.is_ascii_digit()
+            }
+            _ => false,
+        }
     }
 
     fn fill_gap(&mut self, next: char) {
@@ -136,7 +181,7 @@ impl Run {
         let is_shared = |it: char| matches!(it, '“' | '”' | '‘' | '’' | '…' | '—' | '·');
         let has_space = match gap {
             _ if cells > 0 => true,
-            Gap::None => false,
+            Gap::None | Gap::Edge | Gap::StyledEdge => false,
             Gap::Box => (is_spaced(last) || ".!?:,".contains(last)) && is_spaced(next),
             Gap::Space => true,
             Gap::Line if is_wide(last) => !is_wide(next) && !is_shared(next),
@@ -145,12 +190,6 @@ impl Run {
         self.text.extend((0..cells).map(|_| " |"));
         if has_space {
             self.text.push(' ');
-        } else if self.span == Some((self.text.len(), Span::Raised))
-            && last.is_ascii_digit()
-            && (next.is_ascii_digit() || matches!(next, '-' | '−'))
-        {
-            // Ten cubed is not 103.
-            self.text.push('^');
         }
     }
 }

@@ -3,7 +3,7 @@
 use ego_tree::NodeRef;
 use scraper::Node;
 
-use super::elements::{Layout, has_role, layout};
+use super::elements::{Layout, has_role, layout, text_bytes};
 
 /// The most bytes of text in a cell of data, in a table with headers and in one without.
 const MAX_CELL_BYTES: usize = 2000;
@@ -44,7 +44,7 @@ impl Table {
         let (mut bytes, mut paragraphs, mut breaks) = (0, 0, 0);
         for node in cell.descendants() {
             if let Node::Text(text) = node.value() {
-                bytes += text.split_whitespace().map(str::len).sum::<usize>();
+                bytes += text_bytes(text);
             }
             // Stopping at an inner table also keeps nested ones from being read again and again.
             match (name(node), node.value().as_element().map(layout)) {
