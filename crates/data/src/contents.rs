@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Serialize, Serializer};
 
-use crate::{Error, Example, Task, span_to_select};
+use crate::{Error, Example, SharedContents, Task};
 
 /// Everything found in a file or folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub struct Contents {
     pub problems: Vec<Problem>,
     /// The files that were read; none for generated examples.
     pub files: Vec<PathBuf>,
+    /// Which column became which field, for each file whose columns are found by name.
+    pub columns: Vec<Column>,
 }
 
 impl Contents {
@@ -31,6 +33,7 @@ impl Contents {
             examples,
             problems: Vec::new(),
             files: Vec::new(),
+            columns: Vec::new(),
         }
     }
 
@@ -41,27 +44,42 @@ impl Contents {
     /// it is the sentences that more than half of them touch, or else those of the first. An answer
     /// that has no place in its passage leaves its example unlabelled, with a warning.
     pub fn into_task(self, task: Task) -> Result<Self, Error> {
-        match (self.task, task) {
-            _ if self.task == task || self.examples.is_empty() => Ok(self),
-            (Task::Span, Task::Select) => Ok(span_to_select::convert(self)),
-            (found, wanted) => Err(Error::WrongTask { found, wanted }),
+        if self.task == task {
+            return Ok(self);
         }
+        SharedContents::from(self).into_task(task).map(Self::from)
     }
 
-    /// Fails if any record was left out as faulty. Warnings pass, and stay in `problems`.
+    /// Fails if any record was left out as invalid. Warnings pass, and stay in `problems`.
     pub fn into_valid(self) -> Result<Self, Error> {
-        let mut faults = self
-            .problems
-            .iter()
-            .filter(|problem| problem.severity == Severity::Error);
-        match faults.next() {
-            Some(first) => Err(Error::FaultyRecord {
-                first: first.clone(),
-                others: faults.count(),
-            }),
-            None => Ok(self),
-        }
+        check_valid(&self.problems).map(|()| self)
     }
+}
+
+pub(crate) fn check_valid(problems: &[Problem]) -> Result<(), Error> {
+    let mut errors = problems
+        .iter()
+        .filter(|problem| problem.severity == Severity::Error);
+    match errors.next() {
+        Some(first) => Err(Error::FaultyRecord {
+            first: first.clone(),
+            others: errors.count(),
+        }),
+        None => Ok(()),
+    }
+}
+
+/// A column of a file, and what it was read as. A column that serves two fields is listed twice.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Column {
+    /// The file that has it.
+    #[serde(serialize_with = "serialize_any_path")]
+    pub file: PathBuf,
+    /// Its name or its path, or its number from 1 if it has no name.
+    pub name: String,
+    /// The field that it became, such as `question`; `None` if it is ignored.
+    pub field: Option<&'static str>,
 }
 
 /// Something wrong with one record. It displays as `file, record: cause`.

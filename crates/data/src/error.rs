@@ -19,8 +19,8 @@ pub enum Error {
         /// What the system said.
         source: io::Error,
     },
-    /// A file is a spreadsheet's own, or another ZIP file.
-    #[error("{} is a workbook or a ZIP file; save it as CSV, or unpack it", path.display())]
+    /// A file is a ZIP archive, or a workbook that cannot be read.
+    #[error("{} is a ZIP file, or a workbook that is old, encrypted or damaged; save it as .xlsx or CSV, or unpack it", path.display())]
     Workbook {
         /// The file.
         path: PathBuf,
@@ -34,8 +34,24 @@ pub enum Error {
         /// The feature that is off.
         feature: &'static str,
     },
+    /// A file is what Git leaves in place of a large one that has not been fetched.
+    #[error("{} is a Git LFS pointer, not the data; fetch the file with `git lfs pull`", path.display())]
+    #[non_exhaustive]
+    LfsPointer {
+        /// The file.
+        path: PathBuf,
+    },
+    /// A table has two columns of a name that is read.
+    #[error("{}: two columns are called `{name}`; rename one, or choose by number, as in --map question=1; if the first row is an example, give --no-header", path.display())]
+    #[non_exhaustive]
+    RepeatedColumn {
+        /// The file.
+        path: PathBuf,
+        /// The name.
+        name: String,
+    },
     /// No row of a table has names that are known.
-    #[error("{}: no header names its columns as cvcqa does; if they are {columns}, say which is which, as in --map question=COLUMN,passage=COLUMN", path.display())]
+    #[error("{}: could not find the question and passage columns among {columns}; name them, as in --map question=COLUMN,passage=COLUMN, or if that row is an example, give --no-header and number them, as in --map question=1", path.display())]
     UnknownColumns {
         /// The file.
         path: PathBuf,

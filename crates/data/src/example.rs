@@ -125,6 +125,16 @@ impl Example {
         }
     }
 
+    /// `None` for node selection, whose passage is a document.
+    pub(crate) fn passage_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Choice(example) => Some(&mut example.passage),
+            Self::Span(example) => Some(&mut example.passage),
+            Self::Select(_) => None,
+            Self::Pair(example) => Some(&mut example.premise),
+        }
+    }
+
     pub(crate) fn prefix_ids(&mut self, prefix: &str) {
         let (id, original) = match self {
             Self::Choice(example) => (&mut example.id, None),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 pub(crate) const FORMAT_NAMES: &str =
-    "jsonl, json, csv, tsv, parquet, mctest, dream, race, squad, multirc, wikiqa, nli";
+    "jsonl, json, csv, tsv, xlsx, parquet, mctest, dream, race, squad, multirc, wikiqa, nli";
 
 /// How a file lays out its examples.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,6 +38,8 @@ pub enum Format {
     Wikiqa,
     /// A header and then a pair of sentences on each line, with tabs, as in MNLI, GLUE and HANS.
     Nli,
+    /// An Excel workbook, with a header and then a record in each row of one sheet.
+    Xlsx,
 }
 
 impl fmt::Display for Format {
@@ -54,6 +56,7 @@ impl fmt::Display for Format {
             Self::Multirc => "multirc",
             Self::Wikiqa => "wikiqa",
             Self::Nli => "nli",
+            Self::Xlsx => "xlsx",
         })
     }
 }
@@ -73,6 +76,7 @@ impl FromStr for Format {
             "squad" => Ok(Self::Squad),
             "multirc" => Ok(Self::Multirc),
             "wikiqa" => Ok(Self::Wikiqa),
+            "xlsx" => Ok(Self::Xlsx),
             "nli" => Ok(Self::Nli),
             _ => Err(Error::unknown_name("format", name, FORMAT_NAMES)),
         }

@@ -28,6 +28,7 @@ mod page;
 mod pair;
 mod read;
 mod select;
+mod shared;
 mod span;
 mod span_to_select;
 mod split;
@@ -37,16 +38,17 @@ mod task;
 
 pub mod text;
 
-pub use answers::{Answer, read_answers};
-pub use contents::{Contents, Problem, Severity};
+pub use answers::Answer;
+pub use contents::{Column, Contents, Problem, Severity};
 pub use corpus::{Article, Corpus, CorpusPlace, Records};
 pub use error::Error;
 pub use example::{ChoiceExample, Example, join_question_and_option};
 pub use format::Format;
 pub use page::{Page, Place};
 pub use pair::{Label, PairExample};
-pub use read::{AnswerForm, ReadOptions, Streamed, data_files, read, read_csv};
+pub use read::{AnswerForm, ReadOptions, Streamed, data_files, read, read_answers, read_csv};
 pub use select::{Document, Node, NodeKind, SelectExample};
+pub use shared::{SharedContents, SharedExamples};
 pub use span::{GoldSpan, SpanExample};
 pub use split::Split;
 pub use subset::{hold_out, sample};

@@ -16,25 +16,29 @@ mod multirc;
 mod nodes;
 mod options;
 pub(crate) mod pairs;
+mod passage;
+mod predictions;
 mod race;
 mod rows;
 mod squad;
 mod stream;
 mod values;
 mod wikiqa;
+mod yes_no;
 
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
 };
 
-use crate::{Contents, Error, Example, Format, Task};
+use crate::{Contents, Error, Format, SharedContents, SharedExamples, Task};
 use collector::Collector;
 pub use csv::read_csv;
 pub use folder::data_files;
 pub(crate) use gold_spans::UNPLACED;
-use input::Input;
+use input::{Input, OLD_OFFICE_MARK};
 pub use options::{AnswerForm, ReadOptions};
+pub use predictions::read_answers;
 pub use stream::Streamed;
 
 /// Reads a file, `-` for standard input, or all the [`data_files`] of a folder as one split.
@@ -61,12 +65,20 @@ impl ReadOptions {
     ///
     /// If a file uses ids of an earlier one, all its ids get its name in front, with a warning.
     pub fn read(&self, files: &[PathBuf]) -> Result<Contents, Error> {
-        let mut merged = Contents::new(Task::Choice, Vec::new());
+        self.read_shared(files).map(Contents::from)
+    }
+
+    /// Reads as [`read`](Self::read) does, but holds each passage once. Time and memory are then in
+    /// proportion to the files, however many questions share a passage.
+    pub fn read_shared(&self, files: &[PathBuf]) -> Result<SharedContents, Error> {
+        let mut merged = SharedContents::from(Contents::new(Task::Choice, Vec::new()));
+        let mut examples = Vec::new();
+        let mut task = None;
         let mut taken_ids = HashSet::new();
         let shared_folder = shared_folder(files);
         for file in files {
             let name = portable_name(file.strip_prefix(shared_folder).unwrap_or(file));
-            let mut collector = Collector::new(file, merged.examples.first().map(Example::task));
+            let mut collector = Collector::new(file, task);
             let id_prefix = match files.len() {
                 1 => String::new(),
                 _ => format!("{name}:"),
@@ -79,13 +91,18 @@ impl ReadOptions {
                 collector
                     .examples
                     .iter()
-                    .map(|example| example.id().to_owned()),
+                    .map(|(example, _)| example.id().to_owned()),
             );
-            merged.task = collector.task.unwrap_or(merged.task);
-            merged.examples.append(&mut collector.examples);
-            merged.problems.append(&mut collector.problems);
+            task = collector.task;
+            examples.append(&mut collector.examples);
+            merged
+                .problems
+                .extend(collector.reports.into_iter().map(|report| report.problem));
+            merged.columns.append(&mut collector.columns);
             merged.files.append(&mut collector.files);
         }
+        merged.task = task.unwrap_or(merged.task);
+        merged.examples = SharedExamples::new(examples);
         Ok(merged)
     }
 }
@@ -100,7 +117,15 @@ fn open(
     if input.is_blank() {
         return Ok(None);
     }
-    if input.is_zip() {
+    if input
+        .head()
+        .starts_with(b"version https://git-lfs.github.com/spec/")
+    {
+        return Err(Error::LfsPointer {
+            path: file.to_owned(),
+        });
+    }
+    if input.head().starts_with(OLD_OFFICE_MARK) {
         return Err(Error::Workbook {
             path: file.to_owned(),
         });
@@ -113,7 +138,10 @@ fn open(
     }
     let format = options
         .format
-        .or_else(|| detect::format(file, input.head(), options));
+        .filter(|_| !input.is_zip())
+        .or_else(|| detect::format(file, input.head(), options))
+        // The reader of lines names the limit if the line has no end.
+        .or(input.starts_with_long_line().then_some(Format::JsonLines));
     let format = format.ok_or_else(|| Error::UnknownFormat {
         path: file.to_owned(),
     })?;
@@ -128,12 +156,10 @@ fn read_input(
     collector: &mut Collector,
 ) -> Result<(), Error> {
     match format {
-        Format::JsonLines | Format::Json | Format::Csv | Format::Parquet => rows::read(
-            rows::open(input, format, options)?,
-            options,
-            id_prefix,
-            collector,
-        ),
+        Format::JsonLines | Format::Json | Format::Csv | Format::Parquet | Format::Xlsx => {
+            let rows = rows::open(input, format, options, collector)?;
+            rows::read(rows, options, id_prefix, collector)
+        }
         Format::Mctest => mctest::read(input, collector),
         Format::Dream => dream::read(input, collector),
         Format::Race => race::read(input, collector),

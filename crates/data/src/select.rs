@@ -1,6 +1,6 @@
 //! Questions whose answer is a set of a document's nodes.
 
-use std::{fmt, ops::Range};
+use std::{fmt, ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -93,7 +93,7 @@ impl<'a> From<&'a str> for Node<'a> {
     }
 }
 
-/// Nodes in reading order.
+/// Nodes in reading order. Its clones share their text.
 ///
 /// ```
 /// use cvcqa_data::Document;
@@ -104,24 +104,27 @@ impl<'a> From<&'a str> for Node<'a> {
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Document {
-    text: String,
+    text: Arc<str>,
     /// Each node's bytes in `text`.
-    nodes: Vec<(Range<usize>, NodeKind)>,
+    nodes: Arc<[(Range<usize>, NodeKind)]>,
 }
 
 impl Document {
     /// From nodes, or from texts that are each a sentence.
     pub fn new<'a>(nodes: impl IntoIterator<Item = impl Into<Node<'a>>>) -> Self {
-        let mut document = Self::default();
+        let mut whole = String::new();
+        let mut ranges = Vec::new();
         for Node { text, kind } in nodes.into_iter().map(Into::into) {
-            if !document.is_empty() {
-                document.text.push('\n');
+            if !ranges.is_empty() {
+                whole.push('\n');
             }
-            let start = document.text.len();
-            document.text.push_str(text);
-            document.nodes.push((start..document.text.len(), kind));
+            ranges.push((whole.len()..whole.len() + text.len(), kind));
+            whole.push_str(text);
         }
-        document
+        Self {
+            text: whole.into(),
+            nodes: ranges.into(),
+        }
     }
 
     /// The sentences of plain text.
@@ -159,6 +162,10 @@ impl Document {
         let nodes = indices.iter().filter_map(|&index| self.get(index));
         let texts = nodes.map(|node| node.text).filter(|text| !text.is_empty());
         texts.collect::<Vec<_>>().join("\n")
+    }
+
+    pub(crate) fn shared_text(&self) -> Arc<str> {
+        self.text.clone()
     }
 
     fn node(&self, (bytes, kind): &(Range<usize>, NodeKind)) -> Node<'_> {

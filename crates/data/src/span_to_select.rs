@@ -1,12 +1,12 @@
 //! Span questions as node selection: the sentences that hold the evidence, or else the answer.
 
-use std::{ops::Range, path::Path};
+use std::{convert::Infallible, ops::Range, path::Path};
 
 use crate::read::{UNPLACED, shared_folder};
 use crate::text::sentences;
-use crate::{Contents, Document, Example, Problem, SelectExample, Severity, SpanExample, Task};
+use crate::{Document, Problem, SelectExample, Severity, SharedContents, SpanExample, Task};
 
-pub(crate) fn convert(mut contents: Contents) -> Contents {
+pub(crate) fn convert(mut contents: SharedContents) -> SharedContents {
     // What these warnings promise is true only of spans.
     let problems = &mut contents.problems;
     problems.retain(|problem| !problem.cause.ends_with(UNPLACED));
@@ -15,15 +15,18 @@ pub(crate) fn convert(mut contents: Contents) -> Contents {
         [file] => file,
         files => shared_folder(files),
     };
-    // The questions on a passage come together, so it is split once.
-    let mut split = SplitPassage::default();
-    for example in &mut contents.examples {
-        let Example::Span(span) = example else {
-            continue;
+    let splits: Vec<_> = contents
+        .examples
+        .passages()
+        .map(SplitPassage::new)
+        .collect();
+    let mut examples = Vec::new();
+    let Ok(()) = contents.examples.try_for_each(|example, passage| {
+        let Some(span) = example.as_span() else {
+            examples.push(example.clone());
+            return Ok(());
         };
-        if split.passage != span.passage {
-            split = SplitPassage::new(&span.passage);
-        }
+        let split = &splits[passage];
         let selected = select(span, &split.sentences, |cause| {
             problems.push(Problem {
                 file: file.to_owned(),
@@ -33,15 +36,15 @@ pub(crate) fn convert(mut contents: Contents) -> Contents {
             });
         });
         let document = split.document.clone();
-        *example = SelectExample::new(&span.id, document, &span.question, selected).into();
-    }
+        examples.push(SelectExample::new(&span.id, document, &span.question, selected).into());
+        Ok::<(), Infallible>(())
+    });
+    contents.examples = examples.into();
     contents.task = Task::Select;
     contents
 }
 
-#[derive(Default)]
 struct SplitPassage {
-    passage: String,
     sentences: Vec<Range<usize>>,
     document: Document,
 }
@@ -50,7 +53,6 @@ impl SplitPassage {
     fn new(passage: &str) -> Self {
         let sentences = sentences(passage);
         Self {
-            passage: passage.to_owned(),
             document: Document::new(sentences.iter().map(|bytes| &passage[bytes.clone()])),
             sentences,
         }
@@ -114,10 +116,11 @@ fn holding(sentences: &[Range<usize>], bytes: Range<usize>) -> Range<usize> {
 /// The indices that more than half of the marks hold, or else those of the first.
 fn majority(marks: Vec<Range<usize>>) -> Option<Vec<usize>> {
     let first = marks.first()?.clone();
+    let start = marks.iter().map(|mark| mark.start).min()?;
     let end = marks.iter().map(|mark| mark.end).max()?;
     let votes = |index: &usize| marks.iter().filter(|mark| mark.contains(index)).count();
     let is_agreed = |index: &usize| 2 * votes(index) > marks.len();
-    let agreed: Vec<_> = (0..end).filter(is_agreed).collect();
+    let agreed: Vec<_> = (start..end).filter(is_agreed).collect();
     Some(match agreed.is_empty() {
         true => first.collect(),
         false => agreed,

@@ -13,8 +13,14 @@ const SAMPLE_STREAM: u64 = 2;
 /// Both parts keep their order, and neither is empty if there are two distinct passages. With only
 /// one, nothing is held out. A seed gives the same division on every platform and in every release.
 pub fn hold_out(examples: Vec<Example>, fraction: f64, seed: u64) -> (Vec<Example>, Vec<Example>) {
+    let held_out = held_out(&members(&examples), fraction, seed);
+    divide(examples, &held_out)
+}
+
+/// The indices of the examples that are held out.
+pub(crate) fn held_out(examples: &[Member], fraction: f64, seed: u64) -> Vec<usize> {
     let wanted = fraction * examples.len() as f64;
-    let mut groups = shuffled_passages(&examples, seed, HOLD_OUT_STREAM);
+    let mut groups = shuffled_passages(examples, seed, HOLD_OUT_STREAM);
     // One passage always stays.
     groups.pop();
     let mut held_out = Vec::new();
@@ -24,7 +30,7 @@ pub fn hold_out(examples: Vec<Example>, fraction: f64, seed: u64) -> (Vec<Exampl
             held_out.extend(group);
         }
     }
-    divide(examples, &held_out)
+    held_out
 }
 
 /// A random `limit` of the examples, or all if there are no more, in their original order.
@@ -32,12 +38,18 @@ pub fn hold_out(examples: Vec<Example>, fraction: f64, seed: u64) -> (Vec<Exampl
 /// At most one passage loses some of its questions. A seed gives the same subset on every platform
 /// and in every release.
 pub fn sample(examples: Vec<Example>, limit: usize, seed: u64) -> Vec<Example> {
+    let sampled = sampled(&members(&examples), limit, seed);
+    divide(examples, &sampled).1
+}
+
+/// The indices of the examples that are sampled.
+pub(crate) fn sampled(examples: &[Member], limit: usize, seed: u64) -> Vec<usize> {
     if examples.len() <= limit {
-        return examples;
+        return (0..examples.len()).collect();
     }
     let mut chosen = Vec::new();
     let mut first_too_large = None;
-    for group in shuffled_passages(&examples, seed, SAMPLE_STREAM) {
+    for group in shuffled_passages(examples, seed, SAMPLE_STREAM) {
         if chosen.len() + group.len() <= limit {
             chosen.extend(group);
         } else {
@@ -46,34 +58,84 @@ pub fn sample(examples: Vec<Example>, limit: usize, seed: u64) -> Vec<Example> {
     }
     let missing = limit - chosen.len();
     chosen.extend(first_too_large.into_iter().flatten().take(missing));
-    divide(examples, &chosen).1
+    chosen
+}
+
+/// What decides the group of an example.
+pub(crate) struct Member<'a> {
+    id: &'a str,
+    /// As [`Example::group`] gives it.
+    group: &'a str,
+    variant_of: Option<&'a str>,
+}
+
+impl<'a> Member<'a> {
+    pub(crate) fn new(example: &'a Example, passage: &'a str) -> Self {
+        let id = example.id();
+        Self {
+            id,
+            group: if passage.trim().is_empty() {
+                id
+            } else {
+                passage
+            },
+            variant_of: example.variant_of(),
+        }
+    }
+}
+
+fn members(examples: &[Example]) -> Vec<Member<'_>> {
+    examples
+        .iter()
+        .map(|example| Member::new(example, example.passage()))
+        .collect()
+}
+
+/// Numbers the distinct texts in the order of their first use. A text at an address that has been
+/// seen is not read again.
+pub(crate) fn numbered<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<usize> {
+    let mut by_address = HashMap::new();
+    let mut by_text = HashMap::new();
+    let number = |text: &'a str| {
+        *by_address
+            .entry((text.as_ptr(), text.len()))
+            .or_insert_with(|| {
+                let next = by_text.len();
+                *by_text.entry(text).or_insert(next)
+            })
+    };
+    texts.map(number).collect()
 }
 
 /// The indices of the examples on each passage, with the passages in a seeded order. A variant
 /// goes with its original, or without that with the original's other variants.
-fn shuffled_passages(examples: &[Example], seed: u64, stream: u64) -> Vec<Vec<usize>> {
-    let mut groups: HashMap<&str, Vec<usize>> = HashMap::new();
+fn shuffled_passages(examples: &[Member], seed: u64, stream: u64) -> Vec<Vec<usize>> {
     let by_id: HashMap<_, _> = examples
         .iter()
-        .map(|example| (example.id(), example.group()))
+        .map(|example| (example.id, example.group))
         .collect();
-    for (index, example) in examples.iter().enumerate() {
-        let of_original = example
-            .variant_of()
-            .map(|id| by_id.get(id).copied().unwrap_or(id));
-        groups
-            .entry(of_original.unwrap_or(example.group()))
-            .or_default()
-            .push(index);
+    let passages = examples.iter().map(|example| match example.variant_of {
+        Some(id) => by_id.get(id).copied().unwrap_or(id),
+        None => example.group,
+    });
+    let mut groups: Vec<(&str, Vec<usize>)> = Vec::new();
+    for (index, (number, passage)) in numbered(passages.clone())
+        .into_iter()
+        .zip(passages)
+        .enumerate()
+    {
+        if number == groups.len() {
+            groups.push((passage, Vec::new()));
+        }
+        groups[number].1.push(index);
     }
-    let mut groups: Vec<_> = groups.into_iter().collect();
     let key = mix(mix(seed) ^ stream);
     groups.sort_by_cached_key(|&(passage, _)| (mix(fnv1a(passage) ^ key), passage));
     groups.into_iter().map(|(_, indices)| indices).collect()
 }
 
 /// The examples that are not at `indices`, and those that are.
-fn divide(examples: Vec<Example>, indices: &[usize]) -> (Vec<Example>, Vec<Example>) {
+pub(crate) fn divide<T>(examples: Vec<T>, indices: &[usize]) -> (Vec<T>, Vec<T>) {
     let mut is_chosen = vec![false; examples.len()];
     for &index in indices {
         is_chosen[index] = true;

@@ -195,14 +195,10 @@ fn content_shows_the_format_when_the_name_does_not() {
 #[test]
 fn a_given_format_overrides_detection() {
     let folder = folder_of(&[("a.jsonl", &race_file(&["A", "B"]))]);
-    assert_eq!(read(folder.path(), None).unwrap().examples.len(), 0);
-    assert_eq!(
-        read(folder.path(), Some(Format::Race))
-            .unwrap()
-            .examples
-            .len(),
-        2
-    );
+    let as_lines = read(folder.path(), None).unwrap();
+    assert_eq!(ids(&as_lines), ["line-1-q1", "line-1-q2"]);
+    let as_race = read(folder.path(), Some(Format::Race)).unwrap();
+    assert!(ids(&as_race)[1].ends_with("a.jsonl-q2"));
 }
 
 #[test]

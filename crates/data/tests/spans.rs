@@ -139,7 +139,7 @@ fn answers_may_be_texts_objects_or_parallel_lists() {
         "ox ox",
         json!([{"text": "ox", "start": null, "answer_start": 3}, "ox"]),
     );
-    assert_eq!(answers, [gold("ox", 3), GoldSpan::new("ox", None)]);
+    assert_eq!(answers, [gold("ox", 3), gold("ox", 0)]);
     assert!(warnings[0].contains("has no start"), "{warnings:?}");
 }
 

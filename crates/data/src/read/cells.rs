@@ -5,15 +5,17 @@ use std::str::Chars;
 
 use serde_json::Value;
 
+use super::values::parse_json;
+
 /// The list or object in a cell: JSON, or what Python and NumPy print.
 pub(super) fn structure(cell: &str) -> Option<Value> {
     let cell = cell.trim();
     if !cell.starts_with(['[', '{']) {
         return None;
     }
-    serde_json::from_str(cell)
+    parse_json(cell)
         .ok()
-        .or_else(|| serde_json::from_str(&python_as_json(cell)?).ok())
+        .or_else(|| parse_json(&python_as_json(cell)?).ok())
 }
 
 /// That, or else texts between line breaks or bars.

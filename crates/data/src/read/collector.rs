@@ -3,29 +3,69 @@
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::input::Cause;
-use crate::{ChoiceExample, Example, Problem, Severity, Task};
+use super::passage::{Passage, check_length};
+use crate::shared::detach;
+use crate::{ChoiceExample, Column, Example, Problem, Severity, Task};
 
-const MAX_PASSAGE_CHARACTERS: usize = 1_000_000;
+/// The limit for a question, a hypothesis or an option.
+const MAX_QUESTION_CHARACTERS: usize = 100_000;
 const MAX_OPTIONS: usize = 64;
 
 /// The record of a problem that concerns no one place.
 pub(super) const WHOLE_FILE: &str = "whole file";
 
+/// What is known about a record, whether or not it gives an example.
+#[derive(Default)]
+pub(super) struct Entry {
+    pub(super) place: String,
+    pub(super) id: Option<String>,
+    /// The passage of an example that was parsed without its own copy.
+    pub(super) passage: Option<Passage>,
+    pub(super) warnings: Vec<Cause>,
+}
+
+impl Entry {
+    pub(super) fn new(place: String, id: &str, passage: &Passage) -> Self {
+        Self {
+            id: Some(id.to_owned()),
+            passage: Some(passage.clone()),
+            ..place.into()
+        }
+    }
+}
+
+impl From<String> for Entry {
+    fn from(place: String) -> Self {
+        Self {
+            place,
+            ..Self::default()
+        }
+    }
+}
+
+/// A problem, with what a stream needs to report it in its turn.
+pub(super) struct Report {
+    pub(super) problem: Problem,
+    pub(super) id: Option<String>,
+    pub(super) examples_before: usize,
+}
+
 /// Gathers the examples and problems of one file.
 pub(super) struct Collector<'a> {
-    file: &'a Path,
+    pub(super) file: &'a Path,
     record_of_id: HashMap<String, String>,
     /// The task of the set's first example, which all the others must have.
     pub(super) task: Option<Task>,
-    pub(super) examples: Vec<Example>,
-    pub(super) problems: Vec<Problem>,
-    /// For each of them, how many examples had been kept.
-    pub(super) examples_before: Vec<usize>,
+    /// Each example, and the passage that was detached from it.
+    pub(super) examples: Vec<(Example, Arc<str>)>,
+    pub(super) reports: Vec<Report>,
     /// The file and any that go with it.
     pub(super) files: Vec<PathBuf>,
+    pub(super) columns: Vec<Column>,
 }
 
 impl<'a> Collector<'a> {
@@ -35,26 +75,36 @@ impl<'a> Collector<'a> {
             task,
             record_of_id: HashMap::new(),
             examples: Vec::new(),
-            problems: Vec::new(),
-            examples_before: Vec::new(),
+            reports: Vec::new(),
             files: vec![file.to_owned()],
+            columns: Vec::new(),
         }
     }
 
-    /// Keeps a parsed example if it is sound, and reports it otherwise.
-    pub(super) fn add(&mut self, record: String, parsed: Result<impl Into<Example>, Cause>) {
-        self.add_with_warnings(record, parsed, Vec::new());
-    }
-
-    pub(super) fn add_with_warnings(
+    /// Keeps a parsed example if it is valid, and reports it otherwise.
+    pub(super) fn add(
         &mut self,
-        record: String,
+        entry: impl Into<Entry>,
         parsed: Result<impl Into<Example>, Cause>,
-        mut warnings: Vec<Cause>,
     ) {
-        let example = match parsed.and_then(|example| self.check(example.into())) {
-            Ok(example) => example,
-            Err(cause) => return self.reject(record, cause),
+        let Entry {
+            place,
+            mut id,
+            passage,
+            mut warnings,
+        } = entry.into();
+        let checked = parsed.and_then(|example| {
+            let (example, own) = detach(example.into());
+            id = Some(example.id().to_owned());
+            let passage = passage
+                .unwrap_or_else(|| Passage::new(own))
+                .within_limit()?;
+            self.check(&example)?;
+            Ok((example, passage.text().clone()))
+        });
+        let (example, passage) = match checked {
+            Ok(detached) => detached,
+            Err(cause) => return self.report(self.file, place, id, cause, Severity::Error),
         };
         warnings.extend(
             example
@@ -62,19 +112,28 @@ impl<'a> Collector<'a> {
                 .and_then(|choice| find_blemish(&choice.options)),
         );
         for cause in warnings {
-            self.report(self.file, record.clone(), cause, Severity::Warning);
+            self.report(self.file, place.clone(), None, cause, Severity::Warning);
         }
         self.task = Some(example.task());
-        self.record_of_id.insert(example.id().to_owned(), record);
-        self.examples.push(example);
+        self.record_of_id.insert(example.id().to_owned(), place);
+        self.examples.push((example, passage));
     }
 
-    fn check(&self, example: Example) -> Result<Example, Cause> {
-        check_passage(example.passage())?;
+    fn check(&self, example: &Example) -> Result<(), Cause> {
+        let question = if example.task() == Task::Pair {
+            "the hypothesis"
+        } else {
+            "the question"
+        };
+        check_length(
+            question,
+            example.question().chars().count(),
+            MAX_QUESTION_CHARACTERS,
+        )?;
         if !cfg!(feature = "chinese") && crate::text::is_chinese(example.question()) {
             return Err("Chinese needs the Cargo feature `chinese` of cvcqa-data".into());
         }
-        match (self.task, &example) {
+        match (self.task, example) {
             (Some(Task::Choice), Example::Span(_)) => {
                 return Err("it has no `options`, but the examples before it do".into());
             }
@@ -88,15 +147,14 @@ impl<'a> Collector<'a> {
                 ));
             }
             (_, Example::Choice(choice)) => check_choice(choice)?,
-            (_, Example::Pair(pair)) => check_passage(&pair.hypothesis)?,
-            (_, Example::Span(_) | Example::Select(_)) => {}
+            (_, Example::Span(_) | Example::Select(_) | Example::Pair(_)) => {}
         }
         match self.record_of_id.get(example.id()) {
             Some(earlier) => Err(format!(
                 "duplicate id {:?}, first used at {earlier}",
                 example.id()
             )),
-            None => Ok(example),
+            None => Ok(()),
         }
     }
 
@@ -105,7 +163,7 @@ impl<'a> Collector<'a> {
     }
 
     pub(super) fn reject_in(&mut self, file: &Path, record: impl Into<String>, cause: Cause) {
-        self.report(file, record.into(), cause, Severity::Error);
+        self.report(file, record.into(), None, cause, Severity::Error);
     }
 
     /// Puts `file_name` before every id if any is taken. Splits often each count from 0.
@@ -114,14 +172,14 @@ impl<'a> Collector<'a> {
         while self
             .examples
             .iter()
-            .any(|example| taken.contains(&format!("{prefix}{}", example.id())))
+            .any(|(example, _)| taken.contains(&format!("{prefix}{}", example.id())))
         {
             prefix = format!("{file_name}:{prefix}");
         }
         if prefix.is_empty() {
             return;
         }
-        for example in &mut self.examples {
+        for (example, _) in &mut self.examples {
             example.prefix_ids(&prefix);
         }
         self.warn_of_file(format!(
@@ -129,28 +187,43 @@ impl<'a> Collector<'a> {
         ));
     }
 
+    /// Whether there are examples, and none has an answer.
+    pub(super) fn is_unlabelled(&self) -> bool {
+        !self.examples.is_empty()
+            && !self
+                .examples
+                .iter()
+                .any(|(example, _)| example.is_labelled())
+    }
+
     pub(super) fn warn_of_file(&mut self, cause: Cause) {
-        self.report(self.file, WHOLE_FILE.to_owned(), cause, Severity::Warning);
-    }
-
-    fn report(&mut self, file: &Path, record: String, cause: Cause, severity: Severity) {
-        self.examples_before.push(self.examples.len());
-        self.problems.push(Problem {
-            file: file.to_owned(),
-            record,
+        self.report(
+            self.file,
+            WHOLE_FILE.to_owned(),
+            None,
             cause,
-            severity,
-        });
+            Severity::Warning,
+        );
     }
-}
 
-/// Formats with several questions on a passage ask first, so as not to copy a long one for each.
-pub(super) fn check_passage(passage: &str) -> Result<(), Cause> {
-    match passage.chars().count() {
-        0..=MAX_PASSAGE_CHARACTERS => Ok(()),
-        length => Err(format!(
-            "the passage has {length} characters, over the limit of {MAX_PASSAGE_CHARACTERS}"
-        )),
+    fn report(
+        &mut self,
+        file: &Path,
+        record: String,
+        id: Option<String>,
+        cause: Cause,
+        severity: Severity,
+    ) {
+        self.reports.push(Report {
+            problem: Problem {
+                file: file.to_owned(),
+                record,
+                cause,
+                severity,
+            },
+            id,
+            examples_before: self.examples.len(),
+        });
     }
 }
 
@@ -175,6 +248,9 @@ fn check_choice(example: &ChoiceExample) -> Result<(), Cause> {
         return Err(format!(
             "{options} options, over the limit of {MAX_OPTIONS}"
         ));
+    }
+    for option in &example.options {
+        check_length("an option", option.chars().count(), MAX_QUESTION_CHARACTERS)?;
     }
     match example.answer {
         Some(answer) if answer >= options => Err(format!(

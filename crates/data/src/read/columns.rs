@@ -1,140 +1,210 @@
 //! Other people's names for things, turned into ours.
+//!
+//! A column is found by the user's `mapping`, by one of the `presets`, or by its name (`names`).
+//! `keys` makes that choice, `source` hands out the values, and `fields` builds our record.
 
-mod given;
+mod choice;
+mod fields;
+mod keys;
+mod mapping;
 mod names;
+pub(super) mod paths;
+mod presets;
+mod source;
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
 use super::input::Cause;
-use super::values::Record;
-use super::{ReadOptions, pairs};
-use given::Given;
-pub(super) use names::{FIELD_NAMES, Field, is_needed, recognised};
+use super::passage::Passage;
+use super::rows::Row;
+use super::values::{Record, parse_id};
+use super::{pairs, yes_no};
+pub(super) use keys::Keys;
+pub(super) use mapping::Mapping;
+pub(super) use names::{Field, is_known, recognised};
+use source::Source;
 
-/// Marks a record whose options and answer had our own keys, and so count from 0.
+/// Marks a record whose answer is known to count from 0.
 pub(super) const IN_OUR_LAYOUT: &str = "ours";
 /// The key of a row that holds one node of its question.
 pub(super) const SENTENCE: &str = "sentence";
+/// The key that says which document such a row belongs to.
+pub(super) const DOCUMENT: &str = "document_id";
+/// How many columns of a file are reported.
+const MAX_REPORTED: usize = 256;
 
+/// Renames the rows of one file.
+#[derive(Default)]
 pub(super) struct Columns {
-    options: ReadOptions,
     /// Whether every value is a cell's text.
     is_table: bool,
-    has_had_passage: bool,
-    /// What is said once for a file.
+    /// The last passage that was not empty. The next row may well repeat it.
+    last_passage: Option<Passage>,
+    has_had_span: bool,
+    /// The warnings that are given once for a file.
     warned: HashSet<Cause>,
+    reported: HashSet<(String, Option<&'static str>)>,
 }
 
 impl Columns {
-    pub(super) fn new(options: &ReadOptions, is_table: bool) -> Self {
+    pub(super) fn new(is_table: bool) -> Self {
         Self {
-            options: options.clone(),
             is_table,
-            has_had_passage: false,
-            warned: HashSet::new(),
+            ..Self::default()
         }
     }
 
-    /// The record under our keys alone.
-    pub(super) fn rename(
+    /// Leaves the row's record under our keys alone, with its passage beside it.
+    pub(super) fn rename(&mut self, row: &mut Row, mapping: &Mapping) {
+        let record = std::mem::replace(&mut row.record, Ok(Record::new()));
+        row.record = record.and_then(|record| self.renamed(record, row, mapping));
+    }
+
+    fn renamed(
         &mut self,
-        record: Record,
-        warnings: &mut Vec<Cause>,
+        mut record: Record,
+        row: &mut Row,
+        mapping: &Mapping,
     ) -> Result<Record, Cause> {
-        let is_frame = record.contains_key("data")
-            && ["columns", "schema"]
-                .iter()
-                .any(|key| record.contains_key(*key));
-        if is_frame || (record.len() > 1 && record.values().all(Value::is_object)) {
+        if mapping.is_empty() && is_data_frame(&record) {
             return Err(
                 r#"it looks like a whole data frame; save that with to_json(orient="records")"#
                     .into(),
             );
         }
-        let is_qnli = record.keys().eq(["question", "sentence", "label", "idx"]);
-        let mut given = Given {
-            record,
-            columns: self,
-        };
-        given.check_mapped()?;
+        let (mapping, mut notes) = presets::apply(&mut record, mapping);
+        let mut source = Source::new(record, &mapping, row.passage.take(), self.is_table);
+        let id = source.id();
+        row.id = id
+            .clone()
+            .and_then(|id| parse_id(id).ok())
+            .or(row.id.take());
+        source.check_mapped(&mapping)?;
         let has_gold_column = [Field::Answer, Field::Answers, Field::Selected]
             .into_iter()
-            .any(|field| given.has(field));
-        let mut ours = given.rename()?;
-        let unused: Vec<_> = given
-            .record
-            .keys()
-            .filter(|name| !name.is_empty())
-            .take(12)
-            .map(|name| format!("{name:.30}"))
-            .collect();
-        let advice = |field: &str| match &unused[..] {
-            [] => String::new(),
-            _ => format!("; --map {field}=COLUMN names one of {}", unused.join(", ")),
-        };
+            .any(|field| source.has(field));
+        let (mut ours, passage) = fields::build(&mut source, &mapping)?;
+        ours.extend(id.map(|id| ("id".into(), id)));
 
+        let spare = source.spare();
+        let advice = |field: &str| match &spare[..] {
+            [] => String::new(),
+            _ => format!("; --map {field}=COLUMN names one of {}", listed(&spare)),
+        };
         let has = |key: &str| ours.contains_key(key);
         let is_pair = pairs::keys_in(&ours).is_some();
+        let has_options = has("options") || yes_no::is_boolean(&ours);
         let lacks_passage = !is_pair && !has("passage") && !has("nodes") && !has(SENTENCE);
         if !is_pair && !has("question") {
             return Err(format!("`question` is missing{}", advice("question")));
         }
-        if lacks_passage && (self.has_had_passage || !has("options")) {
+        if lacks_passage && (self.last_passage.is_some() || !has_options) {
             return Err(format!("`passage` is missing{}", advice("passage")));
         }
-        let is_empty = |key| {
-            self.is_table
-                && ours
-                    .get(key)
-                    .and_then(Value::as_str)
-                    .is_some_and(|text| text.trim().is_empty())
-        };
         // As in a row of totals, or under a merged cell.
+        let is_empty = |key: &&str| ours.get(*key).is_some_and(|value| source.is_blank(value));
         if let Some(key) = ["question", "premise", "hypothesis"]
             .into_iter()
-            .find(|key| is_empty(*key) && !has("options"))
+            .find(is_empty)
+            && !has("options")
         {
             return Err(format!("its {key} is empty"));
         }
-        if self.has_had_passage && is_empty("passage") {
-            warnings.push(
-                "its passage is empty; if it shares the one above, repeat that in each row".into(),
+        if let Some(passage) = passage {
+            self.check_answer_is_no_index(&ours, &passage, spare.len())?;
+            row.passage = Some((String::new(), self.remember(passage, &mut row.warnings)));
+        }
+
+        if self.is_table && ours.get(SENTENCE).is_some_and(|text| source.is_blank(text)) {
+            notes.push("a sentence is empty".into());
+        }
+        if lacks_passage && mapping.get(Field::Passage).is_none() {
+            notes.push(format!(
+                "the questions have no passage{}",
+                advice("passage")
+            ));
+        }
+        if has_gold_column
+            && !is_pair
+            && !["options", "answers", "nodes", SENTENCE]
+                .into_iter()
+                .any(has)
+        {
+            notes.push(
+                "an empty answer counts as unknown; write [] where the passage has none".into(),
             );
         }
-        self.has_had_passage |= has("passage") && !is_empty("passage");
-
-        let lacks_gold = has_gold_column
-            && !is_pair
-            && !["options", "answers", "selected", SENTENCE]
+        row.warnings.extend(
+            notes
                 .into_iter()
-                .any(has);
-        let once = [
-            (lacks_passage && self.mapped(Field::Passage).is_none())
-                .then(|| format!("the questions have no passage{}", advice("passage"))),
-            lacks_gold.then(|| {
-                "an empty answer counts as unknown; write [] where the passage has none".into()
-            }),
-            is_qnli.then(|| {
-                "a sentence answers if its label is 1; in GLUE's QNLI it is the other way round"
-                    .into()
-            }),
-        ];
-        warnings.extend(
-            once.into_iter()
-                .flatten()
-                .filter(|warning| self.warned.insert(warning.clone())),
+                .filter(|note| self.warned.insert(note.clone())),
         );
+        let used = source
+            .used
+            .into_iter()
+            .map(|(name, field)| (name, Some(field)));
+        let columns = used.chain(spare.into_iter().map(|name| (name, None)));
+        let is_new = |column: &(String, _)| {
+            self.reported.len() < MAX_REPORTED && self.reported.insert(column.clone())
+        };
+        row.columns.extend(columns.filter(is_new));
         if lacks_passage {
             ours.insert("passage".into(), "".into());
         }
         Ok(ours)
     }
 
-    fn mapped(&self, field: Field) -> Option<&[String]> {
-        let mut all = self.options.columns.iter();
-        all.find(|(own, _)| *own == field)
-            .map(|(_, names)| &names[..])
+    /// The passage, or the equal one of the row above.
+    fn remember(&mut self, passage: Passage, warnings: &mut Vec<Cause>) -> Passage {
+        if self.is_table && passage.text().trim().is_empty() {
+            if self.last_passage.is_some() {
+                warnings.push(
+                    "its passage is empty; if it shares the one above, repeat that in each row"
+                        .into(),
+                );
+            }
+            return passage;
+        }
+        let last = self
+            .last_passage
+            .take()
+            .filter(|last| last.is_same(&passage));
+        self.last_passage.insert(last.unwrap_or(passage)).clone()
     }
+
+    /// Answers that are all an index or a letter mean options under names that we do not know.
+    fn check_answer_is_no_index(
+        &mut self,
+        ours: &Record,
+        passage: &Passage,
+        spare_columns: usize,
+    ) -> Result<(), Cause> {
+        let Some(answer) = ours.get("answers").map(|answers| &answers[0]) else {
+            return Ok(());
+        };
+        let text = answer["text"].as_str().unwrap_or_default();
+        self.has_had_span |= text.len() != 1 || answer.get("start") != Some(&Value::Null);
+        if self.has_had_span || spare_columns < 2 {
+            return Ok(());
+        }
+        match passage.find(text).whole_words {
+            Some(found) if passage.text()[found.clone()] == *text => Ok(()),
+            _ => Err(format!(
+                "its answer `{text}` is not in its passage; if it is multiple choice, --map options=COLUMN,COLUMN names its options"
+            )),
+        }
+    }
+}
+
+fn is_data_frame(record: &Record) -> bool {
+    let is_split = record.contains_key("data") && record.contains_key("columns");
+    is_split || (record.len() > 1 && record.values().all(Value::is_object))
+}
+
+/// The first few names, shortened, for a message.
+pub(super) fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names = names.into_iter().filter(|name| !name.is_empty()).take(20);
+    Vec::from_iter(names.map(|name| format!("{name:.30}"))).join(", ")
 }

@@ -35,7 +35,7 @@ pub fn read_csv(path: &Path, columns: &[&str]) -> io::Result<Vec<Cells<Vec<Strin
         return Ok(Vec::new());
     };
     let mut rows = vec![(header.line, Ok(header.names.clone()))];
-    for row in Reader::new(input, &header)? {
+    for row in Reader::new(input, header.delimiter, header.end, header.names.len())? {
         let (line, cells) = row?;
         let cells = cells.and_then(|cells| {
             let cells = csv::StringRecord::from_byte_record(cells)
@@ -50,7 +50,7 @@ pub fn read_csv(path: &Path, columns: &[&str]) -> io::Result<Vec<Cells<Vec<Strin
 /// A row that may name the columns.
 pub(super) struct Header {
     pub(super) names: Vec<String>,
-    pub(super) line: usize,
+    line: usize,
     pub(super) delimiter: u8,
     /// The byte after it.
     pub(super) end: usize,
@@ -104,19 +104,20 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(input: Input, header: &Header) -> io::Result<Self> {
-        let delimiter = regex::escape(&char::from(header.delimiter).to_string());
-        let cell = format!(r#"(?:"(?:[^"]|"")*"|(?:[^"{delimiter}\r\n][^{delimiter}\r\n]*)?)"#);
+    /// Reads from the byte `start`, in a table of `width` columns.
+    pub(super) fn new(input: Input, delimiter: u8, start: usize, width: usize) -> io::Result<Self> {
+        let mark = regex::escape(&char::from(delimiter).to_string());
+        let cell = format!(r#"(?:"(?:[^"]|"")*"|(?:[^"{mark}\r\n][^{mark}\r\n]*)?)"#);
         let mut bytes = input.into_reader();
-        let mut above = vec![0; header.end];
+        let mut above = vec![0; start];
         bytes.read_exact(&mut above)?;
         let unparsed = Vec::new();
         Ok(Self {
-            parser: parser(header.delimiter, Recorded { bytes, unparsed }),
-            well_formed: Regex::new(&format!("(?-u)^{cell}(?:{delimiter}{cell})*$"))
+            parser: parser(delimiter, Recorded { bytes, unparsed }),
+            well_formed: Regex::new(&format!("(?-u)^{cell}(?:{mark}{cell})*$"))
                 .expect("the pattern is fixed"),
-            is_tsv: header.delimiter == b'\t',
-            width: header.names.len(),
+            is_tsv: delimiter == b'\t',
+            width,
             line: 1 + line_ends(&above),
             after_return: above.ends_with(b"\r"),
             has_ended: false,

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::columns::recognised;
+use serde_json::Value;
+
+use super::columns::{Field, recognised};
+use super::input::ZIP_MARK;
 use super::rows::table::find_header;
 use super::{ReadOptions, mctest, pairs, wikiqa};
 use crate::Format;
@@ -11,7 +14,10 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
     if head.starts_with(b"PAR1") {
         return Some(Format::Parquet);
     }
-    let has_header = || find_header(head, options).is_some();
+    if head.starts_with(ZIP_MARK) {
+        return Some(Format::Xlsx);
+    }
+    let has_header = || find_header(head, &options.mapping).is_some();
     let head = String::from_utf8_lossy(head);
     let head = head.trim_start();
     let first_line = head.split(['\r', '\n']).next().unwrap_or_default();
@@ -26,12 +32,15 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
         .strip_prefix('[')
         .is_some_and(|rest| rest.trim_start().starts_with(['[', ']']));
 
-    let is_header = |line: &str| recognised(&Vec::from_iter(line.split('\t')), options) >= 2;
+    let is_header =
+        |line: &str| recognised(&Vec::from_iter(line.split('\t')), &options.mapping) >= 2;
     let is_array = head
         .strip_prefix('[')
         .is_some_and(|rest| rest.trim_start().starts_with('{'));
     // A lone brace opens an indented document, not a line of JSON.
     let is_indented = first_line.trim_end() == "{";
+
+    let is_one_record = || first_value(head).is_none_or(|(_, is_alone)| is_alone);
 
     if is_array {
         Some(Format::Json)
@@ -39,11 +48,17 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
         Some(Format::JsonLines)
     } else if is_array_of_arrays {
         Some(Format::Dream)
-    } else if is_object && has_key("data") && has_key("paragraphs") && !is_ours {
+    } else if is_object && has_key("data") && has_key("paragraphs") && !is_ours && is_one_record() {
         Some(Format::Squad)
-    } else if is_object && has_key("data") && has_key("paragraph") && !is_ours {
+    } else if is_object
+        && has_key("data")
+        && has_key("paragraph")
+        && has_key("questions")
+        && has_key("text")
+        && !is_ours
+    {
         Some(Format::Multirc)
-    } else if is_object && has_key("article") && has_key("questions") {
+    } else if is_object && has_key("article") && has_key("questions") && is_one_race_record(head) {
         Some(Format::Race)
     } else if is_named_like_race(path) && !is_ours {
         // Even a damaged file is then reported as a record among the others.
@@ -54,7 +69,9 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
         } else {
             Format::JsonLines
         })
-    } else if pairs::is_published_header(first_line) && options.columns.is_empty() {
+    } else if options.no_header || options.mapping.has_numbers() {
+        Some(Format::Csv)
+    } else if pairs::is_published_header(first_line) && options.mapping.is_empty() {
         Some(Format::Nli)
     } else if wikiqa::is_in(path, head) {
         Some(Format::Wikiqa)
@@ -63,7 +80,29 @@ pub(super) fn format(path: &Path, head: &[u8], options: &ReadOptions) -> Option<
     } else if has_header() || matches!(extension(path).as_str(), "csv" | "tsv") {
         Some(Format::Csv)
     } else {
-        None
+        // Its reader can say where it stops being JSON.
+        (extension(path) == "json").then_some(Format::Json)
+    }
+}
+
+/// The JSON value that the text opens with, if it is whole, and whether nothing follows it.
+fn first_value(head: &str) -> Option<(Value, bool)> {
+    let mut values = serde_json::Deserializer::from_str(head).into_iter::<Value>();
+    let first = values.next()?.ok()?;
+    Some((first, head[values.byte_offset()..].trim().is_empty()))
+}
+
+/// RACE's own files hold one record each. Several, or one in a wrapper, are read as any records are.
+fn is_one_race_record(head: &str) -> bool {
+    match first_value(head) {
+        Some((first, is_alone)) => {
+            is_alone && first.get("article").is_some() && !first["questions"][0].is_object()
+        }
+        // It is long or damaged. A list of objects can only be a wrapper.
+        None => !head
+            .split('[')
+            .skip(1)
+            .any(|rest| rest.trim_start().starts_with('{')),
     }
 }
 
@@ -75,8 +114,18 @@ pub(super) fn wraps_array(head: &str) -> bool {
         .take(20)
         .collect();
     let keys = ["data", "examples", "questions", "records", "rows", "items"];
-    keys.iter()
-        .any(|key| start.starts_with(&format!("{{\"{key}\":[{{")))
+    let opens_list = keys
+        .iter()
+        .any(|key| start.starts_with(&format!("{{\"{key}\":[{{")));
+    // A list of questions may be followed by their passage.
+    let has_passage = |(first, _): (Value, bool)| {
+        let mut keys = first
+            .as_object()
+            .into_iter()
+            .flat_map(|record| record.keys());
+        keys.any(|key| Field::named(key) == Some(Field::Passage))
+    };
+    opens_list && !first_value(head).is_some_and(has_passage)
 }
 
 /// In lower case, and under any `.gz`.

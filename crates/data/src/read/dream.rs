@@ -4,14 +4,15 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{
-    collector::{Collector, WHOLE_FILE, check_passage},
+    collector::{Collector, Entry, WHOLE_FILE},
     input::{Cause, Input, check_record_size},
+    passage::Passage,
 };
 use crate::{ChoiceExample, Error};
 
 struct Dialogue {
     id: String,
-    passage: String,
+    passage: Passage,
     // Parsed one by one, so that a faulty question does not take the others with it.
     questions: Vec<Value>,
 }
@@ -53,8 +54,7 @@ fn parse_dialogue(record: &str) -> Result<Dialogue, Cause> {
     let (turns, questions, id): (Vec<String>, _, _) = serde_json::from_str::<Value>(record)
         .and_then(serde_json::from_value)
         .map_err(|error| format!("not of the form [turns, questions, id]: {error}"))?;
-    let passage = turns.join(" ");
-    check_passage(&passage)?;
+    let passage = Passage::new(turns.join(" ")).within_limit()?;
     Ok(Dialogue {
         id,
         passage,
@@ -64,19 +64,16 @@ fn parse_dialogue(record: &str) -> Result<Dialogue, Cause> {
 
 fn add_questions(dialogue: &Dialogue, collector: &mut Collector) {
     for (number, question) in (1..).zip(&dialogue.questions) {
-        let parsed = parse_question(
-            format!("{}-q{number}", dialogue.id),
-            &dialogue.passage,
-            question,
-        );
+        let id = format!("{}-q{number}", dialogue.id);
+        let place = format!("dialogue {}, question {number}", dialogue.id);
         collector.add(
-            format!("dialogue {}, question {number}", dialogue.id),
-            parsed,
+            Entry::new(place, &id, &dialogue.passage),
+            parse_question(id, question),
         );
     }
 }
 
-fn parse_question(id: String, passage: &str, record: &Value) -> Result<ChoiceExample, Cause> {
+fn parse_question(id: String, record: &Value) -> Result<ChoiceExample, Cause> {
     let Question {
         question,
         choice,
@@ -87,5 +84,5 @@ fn parse_question(id: String, passage: &str, record: &Value) -> Result<ChoiceExa
         index.ok_or_else(|| format!("the answer {answer:?} is not one of the options"))
     };
     let answer = answer.map(find_option).transpose()?;
-    Ok(ChoiceExample::new(id, passage, question, choice, answer))
+    Ok(ChoiceExample::new(id, "", question, choice, answer))
 }

@@ -13,9 +13,15 @@ use crate::{Error, Format};
 ///
 /// Hidden files, notes such as `README.txt` and files of other kinds are passed over. So are the
 /// files in which WikiQA repeats its questions: of the two forms of a split, the `.tsv` is taken.
+/// Workbooks count only if the folder holds no other data.
 pub fn data_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
     visit(folder, &mut HashSet::new(), &mut files)?;
+    // A workbook beside other data is most often its source, or notes.
+    let is_workbook = |path: &PathBuf| detect::extension(path) == "xlsx";
+    if !files.iter().all(is_workbook) {
+        files.retain(|path| !is_workbook(path));
+    }
     Ok(files)
 }
 
@@ -35,7 +41,8 @@ fn visit(
                 .collect::<Result<Vec<_>, _>>()
         })
         .map_err(Error::io(folder))?;
-    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
+    // Excel keeps a lock file named `~$…` beside an open workbook.
+    names.retain(|name| !matches!(name.as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..]));
     names.sort_by_cached_key(|name| (numeric_order(name.as_encoded_bytes()), name.clone()));
     for name in names {
         let path = folder.join(name);
@@ -50,7 +57,7 @@ fn visit(
 
 fn holds_examples(path: &Path) -> Result<bool, Error> {
     match detect::extension(path).as_str() {
-        "jsonl" | "ndjson" | "json" | "csv" | "parquet" => Ok(true),
+        "jsonl" | "ndjson" | "json" | "csv" | "parquet" | "xlsx" => Ok(true),
         "tsv" => Ok(!wikiqa::is_second_copy(path)),
         "txt" if detect::is_named_like_race(path) => Ok(true),
         "txt" => match format_of(path)? {

@@ -1,9 +1,12 @@
 //! Gold answers as files give them, placed in their passages.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::input::Cause;
-use super::values::{Record, describe, text_or_number, whole_number};
+use super::passage::{Passage, Unit};
+use super::values::{Record, describe, parse_id, text_or_number, whole_number};
 use crate::GoldSpan;
 
 /// Placing an answer may read the whole passage, so their number needs a bound.
@@ -12,20 +15,15 @@ const MAX_ANSWERS: usize = 256;
 /// How the warning on an answer that has no certain place ends.
 pub(crate) const UNPLACED: &str = "it is scored, but not trained on";
 
-/// The ways in which tools miscount a character: in bytes, in UTF-16, and by its line ending.
-const MISCOUNTS: [fn(char) -> usize; 4] = [
-    char::len_utf8,
-    char::len_utf16,
-    |character| usize::from(character != '\r'),
-    |character| 1 + usize::from(character == '\n'),
-];
+/// What AddSent and AddOneSent put after the id of the question that they attack.
+const ADVERSARIAL_MARK: &str = "-high-conf";
 
 /// Reads a list of texts or of objects with `text` and a start, or an object of parallel lists.
 /// An empty text is no answer. What is wrong with a start goes to `warnings`.
 pub(super) fn parse(
     answers: &Value,
     id: &str,
-    passage: &str,
+    passage: &Passage,
     warnings: &mut Vec<Cause>,
 ) -> Result<Vec<GoldSpan>, Cause> {
     let given = texts_and_starts(answers)?;
@@ -37,17 +35,27 @@ pub(super) fn parse(
     }
     let mut placed = Vec::new();
     for (text, start) in given {
-        let text = parse_text(text, passage)?;
+        let text = parse_text(text, passage.text())?;
         let start = parse_start(start)?;
         if text.trim().is_empty() {
             continue;
         }
-        let (start, fault) = place(passage, &text, start);
+        let (answer, fault) = place(passage, &text, start);
         let warning = fault.map(|fault| format!("the answer {text:?} of {id} {fault}"));
         warnings.extend(warning.filter(|warning| !warnings.contains(warning)));
-        placed.push(GoldSpan::new(text, start));
+        placed.push(answer);
     }
     Ok(placed)
+}
+
+/// The id of the question that an adversarial one was made from, by `variant_of` or by its own id.
+pub(super) fn variant_of(record: &Record, id: &str) -> Result<Option<String>, Cause> {
+    let named = record
+        .get("variant_of")
+        .cloned()
+        .map(parse_id)
+        .transpose()?;
+    Ok(named.or_else(|| Some(id.split_once(ADVERSARIAL_MARK)?.0.to_owned())))
 }
 
 /// Reads ExpMRC's `evidences`. Other sets give that name to other things, which are passed over.
@@ -118,7 +126,7 @@ fn parse_text(value: &Value, passage: &str) -> Result<String, Cause> {
     }
     let text = text_or_number(value.clone(), "an answer's `text`")?;
     Ok(match whole_number(value) {
-        Some(number) if !passage.contains(&text) => number.to_string(),
+        Some(number) if value.is_f64() && !passage.contains(&text) => number.to_string(),
         _ => text,
     })
 }
@@ -135,46 +143,75 @@ fn parse_start(start: &Value) -> Result<Option<i64>, Cause> {
     }
 }
 
-/// The byte at which `text` starts, where that is certain, and what was wrong with `given`, which
-/// counts code points.
-fn place(passage: &str, text: &str, given: Option<i64>) -> (Option<usize>, Option<String>) {
-    let counted_by = |width| {
-        let start = byte_at(passage, usize::try_from(given?).ok()?, width)?;
-        passage[start..].starts_with(text).then_some(start)
+/// The answer in its place, if it has one, and any warning about that. `given` should count code
+/// points. An answer in another letter case takes the passage's spelling.
+fn place(passage: &Passage, text: &str, given: Option<i64>) -> (GoldSpan, Option<String>) {
+    let whole = &**passage.text();
+    let at = |start| GoldSpan::new(text, Some(start));
+    let unplaced = |reason: &str| {
+        (
+            GoldSpan::new(text, None),
+            Some(format!("{reason}; {UNPLACED}")),
+        )
     };
-    if let Some(start) = counted_by(|_| 1) {
-        return (Some(start), None);
-    }
-    let Some(first) = passage.find(text) else {
-        return (None, Some(format!("is not in the passage; {UNPLACED}")));
+    let respelled = |range: Range<usize>| {
+        let answer = GoldSpan::new(&whole[range.clone()], Some(range.start));
+        let warning = format!("is written {:?} in the passage; mended", answer.text);
+        (answer, Some(warning))
     };
-    let mut starts: Vec<_> = match passage.rfind(text) == Some(first) {
-        true => vec![first],
-        false => MISCOUNTS.into_iter().filter_map(counted_by).collect(),
-    };
-    starts.dedup();
-    let wrong = given.map(|given| format!("does not start at {given}"));
-    match (&starts[..], wrong) {
-        (&[start], wrong) => {
-            let true_start = passage[..start].chars().count();
-            let mended = wrong.map(|wrong| format!("{wrong} but at {true_start}; mended"));
-            (Some(start), mended)
-        }
-        (_, wrong) => {
-            let wrong = wrong.unwrap_or("has no start".into());
-            let fault = format!("{wrong}, and is in the passage more than once; {UNPLACED}");
-            (None, Some(fault))
+    let counted = |unit| passage.byte_at(usize::try_from(given?).ok()?, unit);
+    if let Some(start) = counted(Unit::CodePoints) {
+        let there = whole[start..].get(..text.len()).unwrap_or_default();
+        if there == text {
+            return (at(start), None);
+        } else if there.to_lowercase() == text.to_lowercase() {
+            return respelled(start..start + text.len());
         }
     }
-}
-
-/// The byte of the character before which the widths sum to `count`.
-fn byte_at(text: &str, count: usize, width: fn(char) -> usize) -> Option<usize> {
-    let mut before = 0;
-    let found = text.char_indices().find(|&(_, character)| {
-        let is_here = before == count && width(character) > 0;
-        before += width(character);
-        is_here
-    });
-    found.map(|(byte, _)| byte)
+    let found = passage.find(text);
+    let other_case = found
+        .whole_words
+        .clone()
+        .filter(|range| whole[range.clone()] != *text);
+    let first = match (found.first, other_case) {
+        (Some(first), None) => first,
+        (Some(first), Some(_)) if given.is_some() => first,
+        (_, Some(range)) => return respelled(range),
+        (None, None) => {
+            // People end a typed answer with a full stop or a space.
+            let bare = text.trim().trim_end_matches('.');
+            let found = (bare != text && !bare.is_empty()).then(|| passage.find(bare));
+            let range = found
+                .filter(|found| !found.is_repeated)
+                .and_then(|found| found.whole_words);
+            return range.map_or_else(|| unplaced("is not in the passage"), respelled);
+        }
+    };
+    let Some(given) = given else {
+        let start = found.whole_words.map_or(first, |range| range.start);
+        let warning =
+            "has no start, and is in the passage more than once; its first place is taken";
+        return (at(start), found.is_repeated.then(|| warning.into()));
+    };
+    let mut starts = vec![first];
+    if found.is_repeated {
+        // Tools count in other units, and a file's line endings may have been changed.
+        starts = Unit::ALL.into_iter().filter_map(counted).collect();
+        starts.retain(|&start| whole[start..].starts_with(text));
+        starts.dedup();
+    }
+    match starts[..] {
+        [start] => {
+            let true_start = passage.code_points_before(start);
+            (
+                at(start),
+                Some(format!(
+                    "does not start at {given} but at {true_start}; mended"
+                )),
+            )
+        }
+        _ => unplaced(&format!(
+            "does not start at {given}, and is in the passage more than once"
+        )),
+    }
 }

@@ -13,9 +13,15 @@ use flate2::bufread::MultiGzDecoder;
 use crate::{Error, charset};
 
 pub(super) const MAX_RECORD_BYTES: usize = 16 << 20;
+/// How far past the limit the end of a line is looked for. The line may have none.
+const MAX_SKIPPED_BYTES: usize = 4 * MAX_RECORD_BYTES;
+/// The limit for a gzipped file or a pipe that must be held whole. Its size cannot be seen ahead.
+const MAX_UNPACKED_BYTES: usize = 256 << 20;
 /// How much of a file its format is detected from.
 const HEAD_BYTES: usize = 64 << 10;
-const ZIP_MARK: &[u8] = b"PK\x03\x04";
+pub(super) const ZIP_MARK: &[u8] = b"PK\x03\x04";
+/// The start of an `.xls` file, or of an encrypted workbook.
+pub(super) const OLD_OFFICE_MARK: &[u8] = b"\xd0\xcf\x11\xe0";
 const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub(super) type Bytes = Box<dyn BufRead + Send>;
@@ -29,6 +35,10 @@ pub(super) struct Input {
     // The head is chained on rather than sought back to, so that a pipe can be read.
     reader: Chain<Cursor<Vec<u8>>, Bytes>,
     is_blank: bool,
+    /// Whether it is neither gzipped nor a pipe.
+    is_plain_file: bool,
+    /// Whether reading has stopped in a line that seems endless.
+    has_given_up: bool,
     /// A carriage return in the files of old Macs.
     line_end: u8,
     /// Its character set, if that was a guess.
@@ -52,12 +62,16 @@ pub(super) fn open(path: &Path, named: Option<&'static Encoding>) -> io::Result<
     } else {
         buffered(File::open(path)?)
     };
-    if reader.fill_buf()?.starts_with(b"\x1f\x8b") {
+    let is_gzipped = reader.fill_buf()?.starts_with(b"\x1f\x8b");
+    if is_gzipped {
         reader = buffered(MultiGzDecoder::new(reader));
     }
     let mut guessed = None;
     let arrived = reader.fill_buf()?;
-    if !arrived.starts_with(b"PAR1") && !arrived.starts_with(ZIP_MARK) {
+    if ![b"PAR1", ZIP_MARK, OLD_OFFICE_MARK]
+        .iter()
+        .any(|mark| arrived.starts_with(mark))
+    {
         // A pipe is judged by what has arrived, since its writer may be waiting for an answer.
         let length = if is_file {
             MAX_RECORD_BYTES
@@ -91,6 +105,8 @@ pub(super) fn open(path: &Path, named: Option<&'static Encoding>) -> io::Result<
         is_blank: is_whole && head.trim_ascii().is_empty(),
         line_end: if is_old_mac { b'\r' } else { b'\n' },
         reader: Cursor::new(head).chain(reader),
+        is_plain_file: is_file && !is_gzipped,
+        has_given_up: false,
         guessed,
     })
 }
@@ -117,6 +133,15 @@ impl Input {
         self.head().starts_with(ZIP_MARK)
     }
 
+    #[cfg(feature = "parquet")]
+    pub(super) fn is_plain_file(&self) -> bool {
+        self.is_plain_file
+    }
+
+    pub(super) fn starts_with_long_line(&self) -> bool {
+        self.head().len() + UTF8_MARK.len() >= HEAD_BYTES && !self.head().contains(&self.line_end)
+    }
+
     pub(super) fn is_blank(&self) -> bool {
         self.is_blank
     }
@@ -127,19 +152,19 @@ impl Input {
 
     /// The whole file, which holds many records.
     pub(super) fn into_text(self) -> Result<Result<String, Cause>, Error> {
-        Ok(decode(self.into_bytes(u64::MAX)?))
+        Ok(decode(self.into_bytes()?))
     }
 
     /// The whole file, which is one record.
-    pub(super) fn into_record(self) -> Result<Result<String, Cause>, Error> {
-        let bytes = self.into_bytes(MAX_RECORD_BYTES as u64 + 1)?;
+    pub(super) fn into_record(mut self) -> Result<Result<String, Cause>, Error> {
+        let bytes = self.read_up_to(MAX_RECORD_BYTES + 1)?;
         Ok(check_record_size(bytes.len()).and_then(|()| decode(bytes)))
     }
 
     pub(super) fn into_lines(mut self) -> impl Iterator<Item = Result<Line, Error>> {
         let (mut number, mut has_failed) = (0, false);
         std::iter::from_fn(move || {
-            while !has_failed {
+            while !has_failed && !self.has_given_up {
                 number += 1;
                 match self.next_line().transpose()? {
                     Ok(Ok(text)) if text.trim().is_empty() => {}
@@ -154,10 +179,26 @@ impl Input {
         })
     }
 
-    fn into_bytes(self, limit: u64) -> Result<Vec<u8>, Error> {
+    pub(super) fn into_bytes(mut self) -> Result<Vec<u8>, Error> {
+        let limit = if self.is_plain_file {
+            usize::MAX
+        } else {
+            MAX_UNPACKED_BYTES
+        };
+        let bytes = self.read_up_to(limit)?;
+        if !self.read_up_to(1)?.is_empty() {
+            return Err(Error::io(&self.path)(io::Error::other(format!(
+                "it is over the limit of {} MiB for a gzipped file or a pipe that must be read whole; save it as a plain file",
+                MAX_UNPACKED_BYTES >> 20
+            ))));
+        }
+        Ok(bytes)
+    }
+
+    fn read_up_to(&mut self, limit: usize) -> Result<Vec<u8>, Error> {
         let mut bytes = Vec::new();
-        self.reader
-            .take(limit)
+        (&mut self.reader)
+            .take(limit as u64)
             .read_to_end(&mut bytes)
             .map_err(Error::io(&self.path))?;
         Ok(bytes)
@@ -174,7 +215,14 @@ impl Input {
             return Ok(None);
         }
         if bytes.pop_if(|byte| *byte == self.line_end).is_none() {
-            self.reader.skip_until(self.line_end)?;
+            let mut rest = (&mut self.reader).take(MAX_SKIPPED_BYTES as u64);
+            self.has_given_up = rest.skip_until(self.line_end)? == MAX_SKIPPED_BYTES;
+        }
+        if self.has_given_up {
+            let cause = check_record_size(bytes.len()).err().unwrap_or_default();
+            return Ok(Some(Err(format!(
+                "{cause}; nothing after this can be read"
+            ))));
         }
         bytes.pop_if(|byte| *byte == b'\r');
         Ok(Some(

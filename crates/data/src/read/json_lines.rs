@@ -6,6 +6,7 @@ use super::{
     gold_spans,
     input::Cause,
     nodes, pairs,
+    passage::Passage,
     values::{Record, describe, parse_id, take_text, text_or_number, whole_number},
 };
 use crate::{ChoiceExample, Example, GoldSpan, SelectExample, SpanExample};
@@ -58,25 +59,31 @@ pub(crate) fn write_select(example: &SelectExample) -> String {
     nodes::write(example)
 }
 
-/// `record` has our own keys.
+/// `record` has our own keys. The example gets no copy of `passage`.
 pub(super) fn parse_example(
     mut record: Record,
     default_id: String,
+    passage: &Passage,
     warnings: &mut Vec<Cause>,
 ) -> Result<Example, Cause> {
     record.retain(|_, value| !value.is_null());
     let id = record.remove("id").map_or(Ok(default_id), parse_id)?;
     match (record.remove("options"), record.remove("nodes")) {
-        (Some(options), _) => parse_choice(record, id, options).map(Example::Choice),
+        (Some(options), _) => parse_choice(record, id, passage, options).map(Example::Choice),
         (None, Some(nodes)) => nodes::parse(record, id, nodes).map(Example::Select),
         (None, None) => match pairs::keys_in(&record) {
             Some(keys) => pairs::parse(record, id, keys).map(Example::Pair),
-            None => parse_span(record, id, warnings).map(Example::Span),
+            None => parse_span(record, id, passage, warnings).map(Example::Span),
         },
     }
 }
 
-fn parse_choice(mut record: Record, id: String, options: Value) -> Result<ChoiceExample, Cause> {
+fn parse_choice(
+    mut record: Record,
+    id: String,
+    passage: &Passage,
+    options: Value,
+) -> Result<ChoiceExample, Cause> {
     let Value::Array(options) = options else {
         return Err(format!(
             "`options` must be a list, not {}",
@@ -87,15 +94,15 @@ fn parse_choice(mut record: Record, id: String, options: Value) -> Result<Choice
         .into_iter()
         .map(|option| text_or_number(option, "an option"))
         .collect::<Result<Vec<_>, _>>()?;
-    let passage = take_text(&mut record, "passage")?;
+    take_text(&mut record, "passage")?;
     let question = take_text(&mut record, "question")?;
     let answer = record.get("answer").map_or(Ok(None), parse_answer)?;
     let kept_tail = record
         .get("keep_last")
-        .map_or(Ok(0), |count| tail_bytes(&passage, count))?;
+        .map_or(Ok(0), |count| tail_bytes(passage.text(), count))?;
     Ok(ChoiceExample {
         id,
-        passage,
+        passage: String::new(),
         question,
         options,
         answer,
@@ -106,16 +113,17 @@ fn parse_choice(mut record: Record, id: String, options: Value) -> Result<Choice
 fn parse_span(
     mut record: Record,
     id: String,
+    passage: &Passage,
     warnings: &mut Vec<Cause>,
 ) -> Result<SpanExample, Cause> {
-    let passage = take_text(&mut record, "passage")?;
+    take_text(&mut record, "passage")?;
     let question = take_text(&mut record, "question")?;
-    let parse = |answers| gold_spans::parse(answers, &id, &passage, warnings);
+    let parse = |answers| gold_spans::parse(answers, &id, passage, warnings);
     let answers = record.get("answers").map(parse).transpose()?;
     Ok(SpanExample {
         evidence: gold_spans::parse_evidence(&record, warnings)?,
-        variant_of: record.remove("variant_of").map(parse_id).transpose()?,
-        ..SpanExample::new(id, passage, question, answers)
+        variant_of: gold_spans::variant_of(&record, &id)?,
+        ..SpanExample::new(id, "", question, answers)
     })
 }
 

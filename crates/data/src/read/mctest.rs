@@ -4,8 +4,9 @@
 use std::path::Path;
 
 use super::{
-    collector::{Collector, WHOLE_FILE, check_passage, letter_index},
+    collector::{Collector, WHOLE_FILE, letter_index},
     input::{self, Cause, Input, Line},
+    passage::Passage,
 };
 use crate::{ChoiceExample, Error};
 
@@ -98,7 +99,7 @@ fn parse_story(line: &str, answers: Answers) -> Result<Vec<ChoiceExample>, Cause
         ));
     }
     let (id, story) = (fields[0], unescape(fields[2]));
-    check_passage(&story)?;
+    Passage::new(&*story).within_limit()?;
     let questions = fields[3..].chunks(1 + OPTIONS).zip(answers);
     let examples = (1..).zip(questions).map(|(number, (fields, answer))| {
         let question = unescape(without_sentence_count(fields[0]));

@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::collector::{Collector, WHOLE_FILE, check_passage};
+use super::collector::{Collector, Entry, WHOLE_FILE};
 use super::input::{Cause, Input, check_record_size};
-use super::values::{describe, into_record, node_indices, parse_id, take_text};
+use super::passage::Passage;
+use super::values::{describe, into_record, node_indices, parse_id, parse_json, take_text};
 use crate::{Document, Error, SelectExample};
 
 /// A sentence opens with this, its number from 1 and `: </b>`.
@@ -21,6 +22,7 @@ struct File<'a> {
 struct Paragraph {
     id: Option<String>,
     document: Document,
+    passage: Passage,
     questions: Vec<Value>,
 }
 
@@ -46,8 +48,13 @@ fn add_paragraphs(text: &str, collector: &mut Collector) -> Result<(), Cause> {
         };
         let id = paragraph.id.unwrap_or_else(|| format!("p{number}"));
         for (index, question) in (1..).zip(paragraph.questions) {
-            let parsed = parse_question(question, format!("{id}-q{index}"), &paragraph.document);
-            collector.add(format!("{place}, question {index}"), parsed);
+            let id = format!("{id}-q{index}");
+            let entry = Entry::new(
+                format!("{place}, question {index}"),
+                &id,
+                &paragraph.passage,
+            );
+            collector.add(entry, parse_question(question, id, &paragraph.document));
         }
     }
     Ok(())
@@ -55,18 +62,19 @@ fn add_paragraphs(text: &str, collector: &mut Collector) -> Result<(), Cause> {
 
 fn parse_paragraph(text: &str) -> Result<Paragraph, Cause> {
     check_record_size(text.len())?;
-    let value = serde_json::from_str(text)
-        .map_err(|error| format!("not valid JSON: {error} of the paragraph"))?;
+    let value =
+        parse_json(text).map_err(|error| format!("not valid JSON: {error} of the paragraph"))?;
     let mut record = into_record(value)?;
     record.retain(|_, value| !value.is_null());
     let id = record.remove("id").map(parse_id).transpose()?;
     let mut paragraph = into_record(record.remove("paragraph").ok_or("`paragraph` is missing")?)?;
     let document = parse_sentences(&take_text(&mut paragraph, "text")?)?;
-    check_passage(document.text())?;
+    let passage = Passage::new(document.shared_text()).within_limit()?;
     match paragraph.remove("questions") {
         Some(Value::Array(questions)) => Ok(Paragraph {
             id,
             document,
+            passage,
             questions,
         }),
         Some(other) => Err(format!(

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::input::Cause;
-use super::values::{Record, describe, node_indices, take_text, text_or_number, whole_number};
+use super::values::{Record, describe, node_indices, number, take_text, text_or_number};
 use crate::{Document, Node, NodeKind, SelectExample};
 
 /// A node as its file gives it.
@@ -98,12 +98,10 @@ fn parse_node(node: Value) -> Result<GivenNode, Cause> {
 }
 
 fn parse_label(label: &Value) -> Result<Option<bool>, Cause> {
-    match (label, whole_number(label)) {
-        (Value::Null, _) => Ok(None),
+    match (label, number(label)) {
+        (Value::Null, _) | (_, Some(-1.0)) => Ok(None),
         (&Value::Bool(is_selected), _) => Ok(Some(is_selected)),
-        (_, Some(number @ 0..=1)) => Ok(Some(number == 1)),
-        _ if label == "0" || label == "1" => Ok(Some(label == "1")),
-        _ if label.as_f64() == Some(-1.0) => Ok(None),
+        (_, Some(number @ (0.0 | 1.0))) => Ok(Some(number == 1.0)),
         _ => Err(format!("its label must be 0 or 1, not {}", describe(label))),
     }
 }

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use encoding_rs::Encoding;
 
-use super::columns::{FIELD_NAMES, Field};
+use super::columns::Mapping;
 use crate::{Error, Format, Label};
 
 /// How files are read. By default everything is detected.
@@ -22,7 +22,9 @@ pub struct ReadOptions {
     pub answers: Option<AnswerForm>,
     /// What the labels 0, 1 and so on of pairs stand for.
     pub labels: Vec<Label>,
-    pub(super) columns: Vec<(Field, Vec<String>)>,
+    /// Whether the first row of a table is an example. Its columns are then known by their numbers.
+    pub no_header: bool,
+    pub(super) mapping: Mapping,
     pub(super) encoding: Option<&'static Encoding>,
 }
 
@@ -43,26 +45,11 @@ pub enum AnswerForm {
 impl ReadOptions {
     /// Says which column holds a field, as `FIELD=COLUMN`. Several are joined by commas, options
     /// may have several columns, and a field with none is absent.
+    ///
+    /// A column is a name, a number from 1, or a path such as `question.stem`. The field
+    /// `questions` names the list in a record that holds several questions.
     pub fn map(mut self, text: &str) -> Result<Self, Error> {
-        let unknown = |name| Error::unknown_name("field", name, FIELD_NAMES);
-        for (place, part) in text.split(',').enumerate() {
-            match (
-                part.split_once('='),
-                self.columns.last_mut().filter(|_| place > 0),
-            ) {
-                (Some((name, column)), _) => {
-                    let field = Field::named(name).ok_or_else(|| unknown(name))?;
-                    self.columns.retain(|(earlier, _)| *earlier != field);
-                    let column = (!column.is_empty()).then(|| column.to_owned());
-                    self.columns.push((field, Vec::from_iter(column)));
-                }
-                (None, Some((Field::Options, columns))) => columns.push(part.into()),
-                (None, Some((_, columns))) => columns
-                    .iter_mut()
-                    .for_each(|name| *name += &format!(",{part}")),
-                (None, None) => return Err(Error::unknown_name("mapping", part, "FIELD=COLUMN")),
-            }
-        }
+        self.mapping.add(text)?;
         Ok(self)
     }
 

@@ -95,6 +95,13 @@ pub(crate) fn write(example: &PairExample) -> String {
 fn parse_label(label: &Value, numbered: &[Label]) -> Result<Option<Label>, Cause> {
     let known = match label {
         Value::String(name) if ["", "-", "-1", "hidden"].contains(&name.trim()) => return Ok(None),
+        // ANLI writes the first letter alone.
+        Value::String(name) if name.trim().len() == 1 => {
+            let letter = name.trim().to_lowercase();
+            Label::THREE
+                .into_iter()
+                .find(|label| label.to_string().starts_with(&letter))
+        }
         Value::String(name) => name.parse().ok(),
         _ if label.as_f64() == Some(-1.0) => return Ok(None),
         _ => whole_number(label).and_then(|number| numbered.get(number).copied()),

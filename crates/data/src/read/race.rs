@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{
-    collector::{Collector, WHOLE_FILE, check_passage, letter_index},
+    collector::{Collector, Entry, WHOLE_FILE, letter_index},
     input::{Cause, Input},
+    passage::Passage,
 };
 use crate::{ChoiceExample, Error};
 
@@ -23,16 +24,16 @@ struct Article {
 pub(super) fn read(input: Input, collector: &mut Collector) -> Result<(), Error> {
     let default_id = id_from_path(input.path());
     match input.into_record()?.and_then(|text| parse_article(&text)) {
-        Ok(article) => add_questions(article, &default_id, collector),
+        Ok((article, passage)) => add_questions(article, &passage, &default_id, collector),
         Err(cause) => collector.reject(WHOLE_FILE, cause),
     }
     Ok(())
 }
 
-fn parse_article(text: &str) -> Result<Article, Cause> {
+fn parse_article(text: &str) -> Result<(Article, Passage), Cause> {
     let article: Article =
         serde_json::from_str(text).map_err(|error| format!("not a RACE record: {error}"))?;
-    check_passage(&article.article)?;
+    let passage = Passage::new(&*article.article).within_limit()?;
     let questions = article.questions.len();
     let answers = article.answers.as_ref().map_or(questions, Vec::len);
     for (key, length) in [("options", article.options.len()), ("answers", answers)] {
@@ -42,10 +43,10 @@ fn parse_article(text: &str) -> Result<Article, Cause> {
             ));
         }
     }
-    Ok(article)
+    Ok((article, passage))
 }
 
-fn add_questions(article: Article, default_id: &str, collector: &mut Collector) {
+fn add_questions(article: Article, passage: &Passage, default_id: &str, collector: &mut Collector) {
     let id = article
         .id
         .as_deref()
@@ -62,16 +63,12 @@ fn add_questions(article: Article, default_id: &str, collector: &mut Collector) 
             .answers
             .as_ref()
             .map(|letters| letter_index(&letters[index], options.len()));
-        let parsed = answer.transpose().map(|answer| {
-            ChoiceExample::new(
-                format!("{id}-q{number}"),
-                &article.article,
-                question,
-                options,
-                answer,
-            )
-        });
-        collector.add(format!("question {number}"), parsed);
+        let id = format!("{id}-q{number}");
+        let entry = Entry::new(format!("question {number}"), &id, passage);
+        let parsed = answer
+            .transpose()
+            .map(|answer| ChoiceExample::new(id, "", question, options, answer));
+        collector.add(entry, parsed);
     }
 }
 

@@ -1,16 +1,27 @@
 //! SQuAD 1.1 and 2.0, and the sets that copy their layout: articles, paragraphs, questions.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::collector::{Collector, WHOLE_FILE, check_passage};
+use super::collector::{Collector, Entry, WHOLE_FILE};
+use super::columns::listed;
 use super::gold_spans;
 use super::input::{Cause, Input, check_record_size};
-use super::values::{Record, describe, into_record, parse_id, take_text};
+use super::passage::Passage;
+use super::values::{Record, describe, into_record, parse_id, parse_json, take_text};
 use crate::{Error, GoldSpan, SpanExample};
 
-/// What AddSent and AddOneSent put after the id of the question that they attack.
-const ADVERSARIAL_MARK: &str = "-high-conf";
+/// The keys of a question that are read.
+const KEYS: [&str; 6] = [
+    "id",
+    "question",
+    "answers",
+    "is_impossible",
+    "evidences",
+    "variant_of",
+];
 
 // Each level is parsed on its own, so that a fault does not take its neighbours with it.
 #[derive(Deserialize)]
@@ -27,7 +38,7 @@ struct Article<'a> {
 }
 
 struct Paragraph {
-    context: String,
+    context: Passage,
     qas: Vec<Value>,
 }
 
@@ -42,6 +53,7 @@ pub(super) fn read(input: Input, collector: &mut Collector) -> Result<(), Error>
 fn add_articles(text: &str, collector: &mut Collector) -> Result<(), Cause> {
     let File { data } =
         serde_json::from_str(text).map_err(|error| format!("not SQuAD's layout: {error}"))?;
+    let mut spare = BTreeSet::new();
     for (article, record) in (1..).zip(data) {
         let Ok(Article { paragraphs }) = serde_json::from_str(record.get()) else {
             let cause = "expected an object with a list of `paragraphs`".into();
@@ -49,19 +61,24 @@ fn add_articles(text: &str, collector: &mut Collector) -> Result<(), Cause> {
             continue;
         };
         for (number, paragraph) in (1..).zip(paragraphs) {
-            add_paragraph([article, number], paragraph.get(), collector);
+            add_paragraph([article, number], paragraph.get(), &mut spare, collector);
         }
+    }
+    if collector.is_unlabelled() && !spare.is_empty() {
+        collector.warn_of_file(format!(
+            "no example has an answer; if a key holds them, --format json --map answer=KEY names one of {}",
+            listed(&spare)
+        ));
     }
     Ok(())
 }
 
 fn parse_paragraph(text: &str) -> Result<Paragraph, Cause> {
     check_record_size(text.len())?;
-    let value = serde_json::from_str(text)
-        .map_err(|error| format!("not valid JSON: {error} of the paragraph"))?;
+    let value =
+        parse_json(text).map_err(|error| format!("not valid JSON: {error} of the paragraph"))?;
     let mut record = into_record(value)?;
-    let context = take_text(&mut record, "context")?;
-    check_passage(&context)?;
+    let context = Passage::new(take_text(&mut record, "context")?).within_limit()?;
     match record.remove("qas") {
         Some(Value::Array(qas)) => Ok(Paragraph { context, qas }),
         Some(other) => Err(format!("`qas` must be a list, not {}", describe(&other))),
@@ -69,23 +86,38 @@ fn parse_paragraph(text: &str) -> Result<Paragraph, Cause> {
     }
 }
 
-fn add_paragraph([article, number]: [usize; 2], paragraph: &str, collector: &mut Collector) {
+/// `spare` gathers the keys of questions that are not read.
+fn add_paragraph(
+    [article, number]: [usize; 2],
+    paragraph: &str,
+    spare: &mut BTreeSet<String>,
+    collector: &mut Collector,
+) {
     let place = format!("article {article}, paragraph {number}");
     let Paragraph { context, qas } = match parse_paragraph(paragraph) {
         Ok(paragraph) => paragraph,
         Err(cause) => return collector.reject(place, cause),
     };
     for (index, question) in (1..).zip(qas) {
-        let (default_id, mut warnings) = (format!("a{article}-p{number}-q{index}"), Vec::new());
-        let parsed = into_record(question)
-            .and_then(|record| parse_question(record, &context, default_id, &mut warnings));
-        collector.add_with_warnings(format!("{place}, question {index}"), parsed, warnings);
+        let id = parse_id(question["id"].clone());
+        let id = id.unwrap_or_else(|_| format!("a{article}-p{number}-q{index}"));
+        let mut entry = Entry::new(format!("{place}, question {index}"), &id, &context);
+        let parsed = into_record(question).and_then(|record| {
+            spare.extend(
+                record
+                    .keys()
+                    .filter(|key| !KEYS.contains(&key.as_str()))
+                    .cloned(),
+            );
+            parse_question(record, &context, id, &mut entry.warnings)
+        });
+        collector.add(entry, parsed);
     }
 }
 
 fn parse_question(
     mut record: Record,
-    passage: &str,
+    passage: &Passage,
     default_id: String,
     warnings: &mut Vec<Cause>,
 ) -> Result<SpanExample, Cause> {
@@ -95,11 +127,10 @@ fn parse_question(
     let parse = |answers| gold_spans::parse(answers, &id, passage, warnings);
     let given = record.get("answers").map(parse).transpose()?;
     let answers = reconcile(given, record.get("is_impossible"), &id, warnings)?;
-    let variant_of = id.split_once(ADVERSARIAL_MARK).map(|(id, _)| id.to_owned());
     Ok(SpanExample {
         evidence: gold_spans::parse_evidence(&record, warnings)?,
-        variant_of,
-        ..SpanExample::new(id, passage, question, answers)
+        variant_of: gold_spans::variant_of(&record, &id)?,
+        ..SpanExample::new(id, "", question, answers)
     })
 }
 

@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use super::collector::Collector;
+use super::collector::{Collector, Report};
 use super::rows::{self, Parser};
-use super::values::Record;
 use super::{ReadOptions, open, read_input};
+use crate::shared::attach;
 use crate::{Error, Example, Problem, Severity};
 
 /// What comes next in a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Streamed {
-    /// A sound record.
+    /// A valid record.
     Example(Example),
-    /// A faulty one.
+    /// An invalid record.
     #[non_exhaustive]
     Fault {
         /// Its id, if that can be told.
@@ -22,7 +22,7 @@ pub enum Streamed {
         /// What is wrong.
         problem: Problem,
     },
-    /// A blemish of the next example, or of the file.
+    /// A warning about the next example, or about the file.
     Warning(Problem),
 }
 
@@ -30,7 +30,7 @@ type Stream = Box<dyn Iterator<Item = Result<Streamed, Error>> + Send>;
 
 impl ReadOptions {
     /// Reads a file, or `-` for standard input, to have its questions answered. JSON lines, JSON
-    /// arrays, tables and Parquet are read as they are needed, so memory does not grow with them.
+    /// arrays, CSV and Parquet are read as they are needed, so memory does not grow with them.
     ///
     /// Nothing is remembered: ids may repeat, tasks may differ, only neighbouring rows make one
     /// document, and a gold answer that only the whole file could settle is left out.
@@ -44,45 +44,38 @@ impl ReadOptions {
         };
         if !rows::are_in(format) {
             read_input(input, format, self, "", &mut collector)?;
-            return Ok(Box::new(in_order(collector, None).into_iter().map(Ok)));
+            return Ok(in_order(collector));
         }
-        let rows = rows::open(input, format, self)?;
+        let rows = rows::open(input, format, self, &mut collector)?;
         let file = file.to_owned();
-        let mut parser = Parser::new(self, None::<std::iter::Empty<&Record>>);
+        let mut parser = Parser::for_stream(self);
         let each = rows.flat_map(move |row| match row {
             Ok(row) => {
-                let (mut collector, place, id) =
-                    (Collector::new(&file, None), row.place(), row.id(""));
-                let (parsed, warnings) = parser.parse(row, id.clone());
-                collector.add_with_warnings(place, parsed, warnings);
-                in_order(collector, Some(id)).into_iter().map(Ok).collect()
+                let mut collector = Collector::new(&file, None);
+                parser.add(row, "", &mut collector);
+                in_order(collector)
             }
-            Err(error) => vec![Err(error)],
+            Err(error) => Box::new(std::iter::once(Err(error))),
         });
-        Ok(Box::new(
-            in_order(collector, None).into_iter().map(Ok).chain(each),
-        ))
+        Ok(Box::new(in_order(collector).chain(each)))
     }
 }
 
-fn in_order(collector: Collector, id: Option<String>) -> Vec<Streamed> {
-    let problems = collector
-        .examples_before
-        .into_iter()
-        .zip(collector.problems)
-        .map(|(before, problem)| {
-            let streamed = match problem.severity {
-                Severity::Error => Streamed::Fault {
-                    id: id.clone(),
-                    problem,
-                },
+/// An example gets its copy of the passage only when its turn comes.
+fn in_order(collector: Collector) -> Stream {
+    let mut reports = collector.reports.into_iter().peekable();
+    let mut examples = collector.examples.into_iter();
+    let mut count = 0;
+    Box::new(std::iter::from_fn(move || {
+        if let Some(Report { problem, id, .. }) = reports.next_if(|it| it.examples_before <= count)
+        {
+            return Some(Ok(match problem.severity {
+                Severity::Error => Streamed::Fault { id, problem },
                 Severity::Warning => Streamed::Warning(problem),
-            };
-            (before, streamed)
-        });
-    let mut all: Vec<_> = problems
-        .chain((0..).zip(collector.examples.into_iter().map(Streamed::Example)))
-        .collect();
-    all.sort_by_key(|&(before, _)| before);
-    all.into_iter().map(|(_, streamed)| streamed).collect()
+            }));
+        }
+        let (example, passage) = examples.next()?;
+        count += 1;
+        Some(Ok(Streamed::Example(attach(example, &passage))))
+    }))
 }

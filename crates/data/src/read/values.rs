@@ -1,10 +1,45 @@
 //! JSON values as the fields of a record, with errors in the user's words.
 
-use serde_json::{Map, Value};
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde_json::{Map, Number, Value};
 
 use super::input::Cause;
 
 pub(super) type Record = Map<String, Value>;
+
+/// Parses JSON, but keeps as text a number that would be written back in another way, such as
+/// `1.10` or one of 24 digits. The `NaN` that Python writes for a missing value is null.
+pub(super) fn parse_json(text: &str) -> serde_json::Result<Value> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*|NaN"#).expect("the pattern is fixed")
+    });
+    let parsed = serde_json::from_str(text);
+    if parsed.as_ref().is_ok_and(|value| !has_float(value)) {
+        return parsed;
+    }
+    let rewritten = TOKEN.replace_all(text, |found: &Captures| match &found[0] {
+        "NaN" => "null".to_owned(),
+        token
+            if token
+                .parse::<Number>()
+                .is_ok_and(|it| it.to_string() != token) =>
+        {
+            format!("\"{token}\"")
+        }
+        token => token.to_owned(),
+    });
+    serde_json::from_str(&rewritten).or(parsed)
+}
+
+fn has_float(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_float),
+        Value::Object(fields) => fields.values().any(has_float),
+        other => other.is_f64(),
+    }
+}
 
 pub(super) fn into_record(value: Value) -> Result<Record, Cause> {
     match value {
@@ -49,6 +84,11 @@ pub(super) fn number(value: &Value) -> Option<f64> {
         .filter(|number| number.is_finite())
 }
 
+/// Whether a value is what R or pandas writes into a cell of numbers that has none.
+pub(super) fn is_missing_number(value: &Value) -> bool {
+    matches!(value.as_str(), Some("NA" | "NaN" | "nan" | "<NA>"))
+}
+
 /// Whether a value that means yes or no means yes.
 pub(super) fn is_one(value: &Value) -> Option<bool> {
     let word = value.as_str().map(|word| word.trim().to_lowercase());
@@ -64,7 +104,7 @@ pub(super) fn node_indices(list: &Value, key: &str, count: usize) -> Result<Vec<
     let Value::Array(list) = list else {
         return Err(format!("`{key}` must be a list, not {}", describe(list)));
     };
-    let index = |item: &Value| match whole_number(item) {
+    let index = |item: &Value| match number(item).and_then(|number| whole_number(&number.into())) {
         Some(index) if index < count => Ok(index),
         _ => Err(format!(
             "`{key}` holds {}, which is not an index of the {count} nodes, counted from 0",

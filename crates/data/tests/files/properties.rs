@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::saved::PARQUET;
+use crate::typed::WORKBOOK;
 use crate::{read, read_with};
 
 fn examples() -> impl Strategy<Value = Vec<Example>> {
@@ -82,7 +83,7 @@ proptest! {
 
     #[test]
     fn damage_gives_an_error_or_examples_that_are_sound(examples in examples(), edits in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..5)) {
-        for (name, mut bytes) in files(&examples).into_iter().chain([("a.parquet", PARQUET.into())]) {
+        for (name, mut bytes) in files(&examples).into_iter().chain([("a.parquet", PARQUET.into()), ("a.xlsx", WORKBOOK.into())]) {
             for (place, byte) in &edits {
                 *place.get_mut(&mut bytes) = *byte;
             }

@@ -1,11 +1,8 @@
 //! The same examples, saved in many ways.
 
-use std::io::Write;
-
 use cvcqa_data::{Error, ReadOptions};
-use flate2::{Compression, write::GzEncoder};
 
-use crate::{lines, problems, read, read_with};
+use crate::{gzipped, lines, problems, read, read_with};
 
 const CSV: &str = "passage,question,option_a,option_b,option_c,answer\nZoë left.,Who left?,Zoë,Una,,0\nMax ran.,Who ran?,Ivo,Una,Max,2\n";
 const JSON: [&str; 2] = [
@@ -18,12 +15,6 @@ const EXPECTED: [&str; 2] = [
 ];
 /// Written by pyarrow, with a row group for each row and another compression for each column.
 pub(crate) const PARQUET: &[u8] = include_bytes!("quiz.parquet");
-
-fn gzipped(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
 
 #[test]
 fn every_container_is_read_in_every_encoding_packed_or_not() {

@@ -23,7 +23,7 @@ fn spans_become_the_sentences_that_most_marks_touch() {
         (json!([]), json!(["Ivo"]), Some(vec![])),
         (json!(null), json!(null), None),
         (json!(["Zoë"]), json!(["It snowed."]), Some(vec![0])),
-        (json!(["ran home"]), json!(null), None),
+        (json!(["flew home"]), json!(null), None),
     ];
     let record = |(answers, evidences, _): &(Value, Value, _)| json!({"passage": PASSAGE, "question": "q", "answers": answers, "evidences": evidences});
     let spans = read_lines("a.jsonl", &cases.each_ref().map(record));

@@ -1,14 +1,16 @@
 //! The names that columns go by.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
 
-use crate::read::ReadOptions;
+use super::Mapping;
+use super::fields::PLAIN_KEYS;
 
-pub(in crate::read) const FIELD_NAMES: &str = "id, passage, question, options, answer, answers, start, \
-    is_impossible, premise, hypothesis, label, nodes, sentence, selected";
+pub(super) const FIELD_NAMES: &str = "id, passage, question, options, answer, answers, start, \
+    is_impossible, premise, hypothesis, label, nodes, sentence, selected, document_id, questions";
 
 /// What a column can hold.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::read) enum Field {
     Id,
     Passage,
@@ -24,10 +26,14 @@ pub(in crate::read) enum Field {
     Nodes,
     Sentence,
     Selected,
+    /// The document of a row that holds one sentence.
+    DocumentId,
+    /// The list of questions in a record that holds several.
+    Questions,
 }
 
 /// In their [`plain`] form, with our own first and the others from the likeliest down.
-const NAMES: [(Field, &str); 14] = [
+const NAMES: [(Field, &str); 16] = [
     (Field::Id, "id qid questionid uid"),
     (
         Field::Passage,
@@ -43,7 +49,7 @@ const NAMES: [(Field, &str); 14] = [
     ),
     (
         Field::Answer,
-        "answer answerkey answerindex answeridx correctanswer correctanswerid correctoption correct rightanswer answertext gold target solution key",
+        "answer answerkey answerindex answeridx correctanswer correctanswerid correctoption correctchoice correct rightanswer answertext gold target solution key rightoption rightchoice correctindex correctletter goldanswer",
     ),
     (Field::Answers, "answers answerstext"),
     (
@@ -60,24 +66,27 @@ const NAMES: [(Field, &str); 14] = [
     (Field::Nodes, "nodes docs sentences"),
     (Field::Sentence, "sentence node"),
     (Field::Selected, "selected"),
+    (Field::DocumentId, "documentid docid documenttitle"),
+    (Field::Questions, "questions qas paragraphs"),
 ];
 /// What the columns of options have before their letter or number.
 const OPTION_PREFIXES: [&str; 7] = ["option", "choice", "ending", "opt", "op", "answer", ""];
 
 impl Field {
+    /// The fields that may hold the gold answer.
+    pub(in crate::read) const GOLD: [Self; 4] =
+        [Self::Answer, Self::Answers, Self::Label, Self::Selected];
+
     pub(in crate::read) fn named(name: &str) -> Option<Self> {
-        NAMES
-            .iter()
-            .map(|&(field, _)| field)
-            .find(|field| field.rank(name).is_some())
+        ranked(name).map(|(field, _)| field)
     }
 
-    /// How good a name this is for it, from 0.
-    pub(super) fn rank(self, name: &str) -> Option<usize> {
-        NAMES[self as usize]
-            .1
-            .split(' ')
-            .position(|known| known.chars().eq(letters(name)))
+    /// What `--map` calls it.
+    pub(super) fn name(self) -> &'static str {
+        FIELD_NAMES
+            .split(", ")
+            .nth(self as usize)
+            .unwrap_or_default()
     }
 
     /// Whether an example cannot do without it, though it may be empty.
@@ -89,40 +98,44 @@ impl Field {
     }
 }
 
-/// A name without its case, spaces and punctuation.
-pub(super) fn plain(name: &str) -> String {
-    letters(name).collect()
+/// The field that a name is known for, and how good a name it is for that, from 0.
+pub(super) fn ranked(name: &str) -> Option<(Field, usize)> {
+    static RANKS: LazyLock<HashMap<&str, (Field, usize)>> = LazyLock::new(|| {
+        let ranks = NAMES.iter().flat_map(|&(field, names)| {
+            names
+                .split(' ')
+                .enumerate()
+                .map(move |(rank, name)| (name, (field, rank)))
+        });
+        ranks.collect()
+    });
+    RANKS.get(&*plain(name)).copied()
 }
 
-fn letters(name: &str) -> impl Iterator<Item = char> {
+/// A name without its case, spaces and punctuation.
+pub(super) fn plain(name: &str) -> String {
     name.chars()
         .filter(|letter| letter.is_alphanumeric())
         .flat_map(char::to_lowercase)
+        .collect()
 }
 
-/// How many of these are known, or were named by the user.
-pub(in crate::read) fn recognised(names: &[impl AsRef<str>], options: &ReadOptions) -> usize {
-    let mapped: Vec<_> = options
-        .columns
-        .iter()
-        .flat_map(|(_, names)| names)
-        .map(|name| plain(name))
-        .collect();
-    let is_known = |name: &&str| {
+/// Whether a column of this name could be read without being mapped.
+pub(in crate::read) fn is_known(name: &str) -> bool {
+    Field::named(name).is_some() || numbered(name).is_some() || PLAIN_KEYS.contains(&name)
+}
+
+/// How many of these cells look like those of a header, or were named by the user.
+pub(in crate::read) fn recognised(names: &[impl AsRef<str>], mapping: &Mapping) -> usize {
+    let is_recognised = |name: &&str| {
         let is_option = || numbered(name).is_some_and(|(prefix, _)| !prefix.is_empty());
-        Field::named(name).is_some() || mapped.contains(&plain(name)) || is_option()
+        Field::named(name).is_some() || mapping.names(name) || is_option()
     };
-    names.iter().map(AsRef::as_ref).filter(is_known).count()
-}
-
-/// Whether a row that ends before this column has been cut short.
-pub(in crate::read) fn is_needed(name: &str, options: &ReadOptions) -> bool {
-    let mut mapped = options
-        .columns
+    names
         .iter()
-        .filter(|(field, _)| *field != Field::Options);
-    Field::named(name).is_some()
-        || mapped.any(|(_, names)| names.iter().any(|own| plain(own) == plain(name)))
+        .map(AsRef::as_ref)
+        .filter(is_recognised)
+        .count()
 }
 
 /// Columns such as `A`, `B` and `C`, or `option_1` and `option_2`, in order. `answer1` and

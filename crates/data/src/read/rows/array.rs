@@ -1,20 +1,21 @@
 //! A JSON array of objects, or objects one after another however they are indented. It is read a
 //! record at a time.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde_json::Value;
-
+use super::lines::leading_id;
 use super::{Row, Rows};
 use crate::Error;
-use crate::read::input::{Bytes, Cause, Input, MAX_RECORD_BYTES, check_record_size};
-use crate::read::values::into_record;
+use crate::read::detect::wraps_array;
+use crate::read::input::{Bytes, Cause, Input, MAX_RECORD_BYTES, check_record_size, decode};
+use crate::read::values::{Record, into_record, parse_json};
 
 struct Elements {
     path: PathBuf,
-    text: Counted,
+    bytes: Bytes,
+    /// The line of the next byte.
+    line: usize,
     number: usize,
     /// Whether the array stands in an object, as in `{"data": [`, whose other keys do not matter.
     is_wrapped: bool,
@@ -22,19 +23,12 @@ struct Elements {
     has_ended: bool,
 }
 
-struct Counted {
-    bytes: Bytes,
-    line: usize,
-}
-
 pub(super) fn rows(input: Input) -> Rows {
     Box::new(Elements {
         path: input.path().to_owned(),
-        is_wrapped: crate::read::detect::wraps_array(&String::from_utf8_lossy(input.head())),
-        text: Counted {
-            bytes: input.into_reader(),
-            line: 1,
-        },
+        is_wrapped: wraps_array(&String::from_utf8_lossy(input.head())),
+        bytes: input.into_reader(),
+        line: 1,
         number: 0,
         is_open: false,
         has_ended: false,
@@ -52,56 +46,110 @@ impl Iterator for Elements {
 
 impl Elements {
     fn next_row(&mut self) -> io::Result<Option<Row>> {
+        let mut skipped = 0;
         while !self.has_ended {
-            match self.text.bytes.fill_buf()?.first().copied() {
+            if let Err(cause) = check_record_size(skipped) {
+                return Ok(Some(self.last_row(self.line, cause)));
+            }
+            match self.bytes.fill_buf()?.first().copied() {
                 None if self.is_open => {
                     return Ok(Some(
-                        self.last_row(self.text.line, "the array is not closed".into()),
+                        self.last_row(self.line, "the array is not closed".into()),
                     ));
                 }
                 None => break,
                 Some(b'[') if !self.is_open => self.is_open = true,
-                Some(b']') if self.is_open => {
-                    (self.is_open, self.has_ended) = (false, self.is_wrapped)
+                Some(b']') if self.is_open && self.is_wrapped => {
+                    self.is_open = false;
+                    // Another such object may follow, if files were joined.
+                    self.has_ended = self.read_until_closed(2)?.len() > MAX_RECORD_BYTES;
+                    continue;
                 }
+                Some(b']') if self.is_open => self.is_open = false,
                 Some(byte)
                     if byte == b','
                         || byte.is_ascii_whitespace()
-                        || (self.is_wrapped && !self.is_open) => {}
+                        || (self.is_wrapped && !self.is_open) =>
+                {
+                    self.line += usize::from(byte == b'\n');
+                }
                 Some(_) => return self.element().map(Some),
             }
-            self.text.read_exact(&mut [0])?;
+            self.bytes.consume(1);
+            skipped += 1;
         }
         Ok(None)
     }
 
     fn element(&mut self) -> io::Result<Row> {
-        let line = self.text.line;
-        let mut limited = (&mut self.text).take(MAX_RECORD_BYTES as u64);
-        let value = Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited));
-        let is_over = limited.limit() == 0;
-        match value {
-            Ok(value) => Ok(self.row(line, into_record(value))),
-            Err(error) if error.is_io() => Err(error.into()),
+        let line = self.line;
+        let bytes = self.read_until_closed(0)?;
+        if let Err(cause) = check_record_size(bytes.len()) {
+            let id = leading_id(&String::from_utf8_lossy(&bytes));
+            return Ok(Row {
+                id,
+                ..self.last_row(line, cause)
+            });
+        }
+        let text = match decode(bytes) {
+            Ok(text) => text,
+            Err(cause) => return Ok(self.row(line, Err(cause))),
+        };
+        Ok(match parse_json(&text) {
+            Ok(value) => self.row(line, into_record(value)),
             Err(error) => {
-                let over = check_record_size(MAX_RECORD_BYTES + usize::from(is_over)).err();
                 let reason = error.to_string();
                 let reason = reason.split(" at line").next().unwrap_or_default();
                 let cause = format!(
                     "not valid JSON: {reason} at line {}",
                     line + error.line().max(1) - 1
                 );
-                Ok(self.last_row(line, over.unwrap_or(cause)))
+                Row {
+                    id: leading_id(&text),
+                    ..self.last_row(line, cause)
+                }
             }
-        }
+        })
     }
 
-    fn row(&mut self, line: usize, record: Result<crate::read::values::Record, Cause>) -> Row {
-        self.number += 1;
-        Row {
-            line: Some(line),
-            ..Row::new("record", self.number, record)
+    /// Reads to the end of a value that is `depth` brackets deep already, or just past the limit.
+    fn read_until_closed(&mut self, mut depth: usize) -> io::Result<Vec<u8>> {
+        let mut value = Vec::new();
+        let mut in_string = false;
+        let mut is_escaped = false;
+        while value.len() <= MAX_RECORD_BYTES {
+            let buffer = self.bytes.fill_buf()?;
+            let end = buffer.iter().enumerate().find_map(|(at, &byte)| {
+                match byte {
+                    _ if is_escaped => is_escaped = false,
+                    b'\\' if in_string => is_escaped = true,
+                    b'"' => in_string = !in_string,
+                    _ if in_string => {}
+                    b'{' | b'[' => depth += 1,
+                    b'}' | b']' if depth == 1 => return Some(at + 1),
+                    b'}' | b']' if depth > 1 => depth -= 1,
+                    b',' | b']' | b'\n' if depth == 0 && value.len() + at > 0 => return Some(at),
+                    _ => {}
+                }
+                None
+            });
+            let is_done = end.is_some() || buffer.is_empty();
+            let length = end.unwrap_or(buffer.len());
+            value.extend(&buffer[..length]);
+            self.bytes.consume(length);
+            if is_done {
+                break;
+            }
         }
+        self.line += value.iter().filter(|&&byte| byte == b'\n').count();
+        Ok(value)
+    }
+
+    fn row(&mut self, line: usize, record: Result<Record, Cause>) -> Row {
+        self.number += 1;
+        let mut row = Row::new("record", self.number, record);
+        row.place = format!("line {line}, {}", row.place);
+        row
     }
 
     fn last_row(&mut self, line: usize, cause: Cause) -> Row {
@@ -110,16 +158,5 @@ impl Elements {
             line,
             Err(format!("{cause}; nothing after this can be read")),
         )
-    }
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.bytes.read(buffer)?;
-        self.line += buffer[..count]
-            .iter()
-            .filter(|&&byte| byte == b'\n')
-            .count();
-        Ok(count)
     }
 }
