@@ -302,6 +302,14 @@ impl Data {
         Ok(examples)
     }
 
+    /// Warns if some examples are in a language that the attacks and the partition have no rules for.
+    #[doc(hidden)]
+    pub fn warn_of_language(&self, examples: &[Example]) {
+        if let Some(warning) = cvcqa_data::text::language_warning(examples) {
+            self.note(Warn, warning);
+        }
+    }
+
     fn note(&self, level: Level, text: String) {
         if !self.is_quiet && self.notes().logged.insert(text.clone()) {
             log::log!(level, "{text}");

@@ -114,7 +114,9 @@ pub mod internal {
     pub use crate::open::at_precision;
     pub use crate::render::repair::describe_blend;
     pub use crate::render::table::{SEEN, inference_title, label, mark, related_remark, table};
-    pub use crate::render::terminal::{markdown, printable, printable_lines, shell_word};
+    pub use crate::render::terminal::{
+        markdown, printable, printable_lines, shell_word, shortened,
+    };
     pub use crate::runs::*;
     pub use crate::subject::{adapt, warn_if_it_cannot_abstain};
     pub use crate::suite::{check_task, open_wordnet};

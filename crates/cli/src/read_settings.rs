@@ -26,6 +26,8 @@ pub struct ReadSettings {
     pub label_names: Option<String>,
     /// The character set of the files.
     pub encoding: Option<String>,
+    /// Whether tables have no header row, so that `map` names their columns by number.
+    pub no_header: Option<bool>,
     /// Whether invalid records are left out. Otherwise they are an error.
     pub skip_invalid: Option<bool>,
 }
@@ -49,6 +51,7 @@ impl ReadSettings {
             options = options.encoding(name)?;
         }
         options.format = self.format;
+        options.no_header = self.no_header == Some(true);
         options.answers = self.answers.as_deref().map(str::parse).transpose()?;
         let labels = self.label_names.iter().flat_map(|names| names.split(','));
         options.labels = labels.map(str::parse).collect::<Result<_, _>>()?;

@@ -79,6 +79,9 @@ impl AttackOptions {
             Ok(())
         };
 
+        if !names.is_empty() {
+            data.warn_of_language(&subset.examples);
+        }
         let mut named = Vec::new();
         for name in names.iter().filter(|name| !published.contains(name)) {
             ensure!(

@@ -235,6 +235,10 @@ fn open_data(settings: &Settings, task: Option<Task>) -> Result<Data> {
 /// A run keeps its tagger's data, so only a new one needs it.
 fn training_data(data: &Data, settings: &Settings, is_new: bool) -> Result<TrainingData> {
     let mut examples = data.training_data()?;
+    let has_partition = settings.task == Task::Span && settings.has_shortcut_branches();
+    if has_partition || settings.counterfactuals > 0.0 {
+        data.warn_of_language(examples.train());
+    }
     if settings.tagger == TaggerKind::Nlprule && is_new {
         examples = examples.with_tagger_data(Store::from_env().nlprule(&mut data_downloads())?);
     }

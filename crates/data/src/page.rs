@@ -185,7 +185,9 @@ impl Page {
 
     #[cfg(not(feature = "html"))]
     fn parse(_: &str, _: Syntax) -> Result<Self, Limit> {
-        Err(Limit("is HTML or Markdown, which needs the Cargo feature `html` of cvcqa-data"))
+        Err(Limit(
+            "is HTML or Markdown, which needs the Cargo feature `html` of cvcqa-data",
+        ))
     }
 
     #[cfg(feature = "html")]

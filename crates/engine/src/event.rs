@@ -49,6 +49,14 @@ pub enum Event<'a> {
         /// How it fitted into the model's sequences.
         fit: TruncationStats,
     },
+    /// A model from elsewhere scored no answer highest, but is not allowed to abstain.
+    #[non_exhaustive]
+    WouldAbstain {
+        /// The number of such questions.
+        count: usize,
+        /// The number of questions that it answered.
+        total: usize,
+    },
     /// Attacked copies of training examples were added to them.
     #[non_exhaustive]
     Augmented {

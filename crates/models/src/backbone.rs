@@ -5,7 +5,7 @@ use std::path::Path;
 
 use burn::prelude::*;
 
-use crate::checkpoint::{Checkpoint, SHARD_INDEX};
+use crate::checkpoint::Checkpoint;
 use crate::config::ConfigFile;
 use crate::head::TrainedHeads;
 use crate::hub::{Download, Files};
@@ -61,7 +61,7 @@ impl Backbone {
         if tokenizer.is_none() && config_file.has("model_type") {
             return Err(no_tokenizer());
         }
-        let weights = files.first_of(&[WEIGHTS, SHARD_INDEX])?;
+        let weights = files.first_of(&[WEIGHTS, crate::hub::WEIGHTS_INDEX])?;
         let weights = weights.ok_or_else(|| {
             lacks("model.safetensors (transformers' save_pretrained converts a pytorch_model.bin to it)")
         })?;

@@ -1,19 +1,15 @@
 //! A backbone's weights, in one safetensors file or in several shards, under their canonical names.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
-use serde::Deserialize;
 
 use crate::backbone::WEIGHTS;
-use crate::config::{ConfigFile, read_json};
+use crate::config::ConfigFile;
 use crate::encoder::to_canonical;
 use crate::tensor_file::TensorFile;
 use crate::{Error, Family, Parameter};
-
-/// Lists the shards of a checkpoint that has several.
-pub(crate) const SHARD_INDEX: &str = "model.safetensors.index.json";
 
 /// Parts of the names that older checkpoints and several families' heads give to weights, with the
 /// canonical ones.
@@ -54,7 +50,9 @@ impl Checkpoint {
         let shards = if path.ends_with(WEIGHTS) {
             vec![path.clone()]
         } else {
-            list_shards(&path)?
+            let names =
+                crate::hub::shard_names(&path).map_err(|cause| Error::file(&path, cause))?;
+            names.iter().map(|name| path.with_file_name(name)).collect()
         };
         let mut tensors = Vec::new();
         for (shard, path) in shards.iter().enumerate() {
@@ -125,27 +123,4 @@ impl Checkpoint {
                 .transpose()
         })
     }
-}
-
-fn list_shards(index: &Path) -> Result<Vec<PathBuf>, Error> {
-    #[derive(Deserialize)]
-    struct Index {
-        weight_map: BTreeMap<String, String>,
-    }
-
-    let Index { weight_map } = read_json(index)?;
-    let shard = |name: String| {
-        if Path::new(&name).file_name() == Some(name.as_ref()) {
-            Ok(index.with_file_name(name))
-        } else {
-            Err(Error::file(
-                index,
-                format!("the shard {name:?} is not a file in the same folder"),
-            ))
-        }
-    };
-    BTreeSet::from_iter(weight_map.into_values())
-        .into_iter()
-        .map(shard)
-        .collect()
 }

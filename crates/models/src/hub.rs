@@ -41,7 +41,7 @@ pub(crate) struct Files<F> {
 
 /// Why a hub model's files are unavailable. Each message follows "cannot load the model NAME:".
 #[derive(Debug, thiserror::Error)]
-enum HubError {
+pub(crate) enum HubError {
     #[error("it is neither a folder nor a hub name such as google-bert/bert-base-uncased")]
     InvalidName,
     // The hub gives the same response for a missing model and for a private one.
@@ -154,7 +154,7 @@ impl<F: FnMut(Download)> Files<F> {
 }
 
 /// Reads the names of the shards from a weights index.
-fn shard_names(index: &Path) -> Result<BTreeSet<String>, HubError> {
+pub(crate) fn shard_names(index: &Path) -> Result<BTreeSet<String>, HubError> {
     #[derive(Deserialize)]
     struct Index {
         weight_map: BTreeMap<String, String>,

@@ -454,7 +454,7 @@ fn shards_and_tokenizer_settings_are_fetched() {
         fs::write(served.join(file), "{}").unwrap();
     }
 
-    fixture.spawn("bert", &[]).wait_with_output().unwrap();
+    fixture.assert_opens("bert", &[], 0);
     for file in settings.into_iter().chain([INDEX, shard]) {
         assert_eq!(
             fs::read(fixture.snapshot(0, file)).unwrap(),

@@ -33,7 +33,8 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
-pub(crate) fn shortened(text: &str) -> String {
+/// Returns one line, cut if it is long.
+pub fn shortened(text: &str) -> String {
     match text.char_indices().nth(LINE) {
         Some((end, _)) => printable(&text[..end]) + "…",
         None => printable(text),

@@ -52,7 +52,10 @@ impl Sources {
         // The run records its own data, and not that of the model that it repairs.
         let unset = ["format", "map", "answers", "label-names", "encoding"].into_iter();
         let unset = unset.fold(ConfigOverrides::default(), |all, name| all.with(name, ()));
-        plan.settings = unset.with("skip-invalid", false).apply(plan.settings)?;
+        plan.settings = unset
+            .with("skip-invalid", false)
+            .with("no-header", false)
+            .apply(plan.settings)?;
         plan.settings = ConfigOverrides::from(&self.data).apply(plan.settings)?;
 
         let mut selection;

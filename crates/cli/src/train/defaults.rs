@@ -59,7 +59,7 @@ pub(super) fn new_run(
     let mut settings = settings_for(task)?;
 
     if matches!(settings.task, Task::Choice | Task::Pair) && !backbone.has_pooler() {
-        log::warn!("{name} has no pooler.dense weights, so the pooler starts untrained");
+        log::info!("{name} has no pooler weights, so the pooler starts untrained.");
     }
     ensure!(
         settings.method != Method::Custom,

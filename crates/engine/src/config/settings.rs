@@ -74,6 +74,9 @@ pub struct Settings {
     pub label_names: Option<String>,
     /// Its character set, if that was not detected.
     pub encoding: Option<String>,
+    /// Whether its tables have no header row.
+    #[serde(default)]
+    pub no_header: bool,
     /// Whether its faulty records were left out.
     #[serde(default)]
     pub skip_invalid: bool,
@@ -233,6 +236,7 @@ impl Settings {
             answers: None,
             label_names: None,
             encoding: None,
+            no_header: false,
             skip_invalid: false,
             limit: None,
             attacks: "all".into(),

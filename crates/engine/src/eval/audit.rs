@@ -10,6 +10,7 @@ mod over_correction;
 mod remedy;
 mod slices;
 
+use cvcqa_data::text::Language;
 use cvcqa_data::{Example, Task};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +114,14 @@ impl Evaluation<'_> {
         let ((report, mut sets), inference) = (self.sets(examples)?, model.inferences()[0]);
         let attacked = 1..sets.len();
         sets.extend(over_correction::probe(&sets[0]));
-        let views = model.views_to_mute();
+        let mut views = model.views_to_mute();
+        let unsupported = sets[0]
+            .examples
+            .iter()
+            .filter(|example| !Language::of(example).is_supported());
+        if 2 * unsupported.count() > sets[0].examples.len() {
+            views.retain(|view| !view.divides_question());
+        }
         let all = score_sets(model, &sets, &[inference], &views, observer)?;
         let (unmuted, muted) = all.split_at(sets.len());
         let (set, scores) = (&sets[0], &unmuted[0]);

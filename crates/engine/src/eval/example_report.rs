@@ -2,6 +2,8 @@
 
 use super::sets::SetScores;
 use crate::task::{answer_text, gold_text};
+use std::collections::HashSet;
+
 use cvcqa_data::Example;
 use cvcqa_data::text::sentences;
 use serde::{Deserialize, Serialize};
@@ -63,10 +65,12 @@ impl ExampleReport {
     pub(crate) fn attacked(example: &Example, original: &Example) -> Self {
         let (passage, before) = (example.passage(), original.passage());
         let all = sentences(passage).into_iter().map(|bytes| &passage[bytes]);
+        let old =
+            HashSet::<_>::from_iter(sentences(before).into_iter().map(|bytes| &before[bytes]));
         // A passage that ends without a full stop runs on into what is added.
         let added = all
             .flat_map(str::lines)
-            .filter(|it| !before.contains(it))
+            .filter(|it| !old.contains(it) && !before.contains(it))
             .map(|it| {
                 let own = it
                     .rmatch_indices(' ')

@@ -21,7 +21,7 @@ use super::rule::Rule;
 use crate::config::{Compute, Method, Settings, TaskProfile, View};
 use crate::run::{Exposure, RunFolder};
 use crate::task::{Cutoff, Decoding, NodeScoring, Prediction, Preprocessor, check};
-use crate::{Error, Observer, Stage};
+use crate::{Error, Event, Observer, Stage};
 use loaded::LoadedNetwork;
 
 /// The chosen checkpoint of a run, a model that was fine-tuned elsewhere, or a [`Rule`]. Until a run
@@ -36,6 +36,8 @@ pub struct Model {
     body: Body,
     exposure: Arc<Exposure>,
     decoding: Decoding,
+    /// Whether the caller has said if it may abstain.
+    is_abstaining_set: bool,
     /// These replace its own.
     threshold: Option<f32>,
     keep: Option<usize>,
@@ -66,7 +68,7 @@ pub struct PredictOptions {
     /// As [`Settings::max_answer_tokens`].
     pub max_answer_tokens: Option<usize>,
     /// Whether a span model may give no answer. A run may if it was trained on unanswerable
-    /// questions, and a model from elsewhere if its name says SQuAD 2.
+    /// questions, and a model from elsewhere if its export or its name says so.
     pub abstains: Option<bool>,
     /// The most candidates that a span prediction lists; at first, 1.
     pub candidates: Option<usize>,
@@ -116,7 +118,6 @@ impl Model {
         settings.method = Method::Ct;
         let weights = Network::initial_parameters(&settings, backbone, compute.first())?;
         let tagger = Arc::new(BuiltInTagger::new());
-        let name = backbone.name().to_lowercase().replace(['-', '_'], "");
         let network = LoadedNetwork {
             weights: Network::new(&settings, &config, &weights, compute)?,
             preprocessor: Preprocessor::new(
@@ -128,10 +129,11 @@ impl Model {
             adaptor: None,
             compute: compute.clone(),
         };
-        let abstains = name.contains("squad2") || name.contains("squadv2");
+        let exposure = Exposure::of_backbone(backbone)?;
+        let abstains = exposure.abstains;
         Ok(Self {
             backbone: Some(backbone.clone().into()),
-            exposure: Exposure::read(backbone.name().as_ref())?.into(),
+            exposure: exposure.into(),
             ..Self::new(Body::Network(network.into()), settings, config, abstains)
         })
     }
@@ -152,6 +154,7 @@ impl Model {
             settings,
             config,
             body,
+            is_abstaining_set: false,
             threshold: None,
             keep: None,
         }
@@ -193,6 +196,7 @@ impl Model {
             }
         }
         self.threshold = changes.threshold.or(self.threshold);
+        self.is_abstaining_set |= changes.abstains.is_some();
         self.keep = changes.keep.or(self.keep);
         self.decoding = Decoding {
             candidates: changes
@@ -299,9 +303,7 @@ impl Model {
             .iter()
             .map(|example| example.tokens(View::FULL))
             .sum();
-        let width = self.config.hidden_size;
-        let weights =
-            self.config.num_hidden_layers * width * (4 * width + 2 * self.config.intermediate_size);
+        let weights = self.config.num_hidden_layers * self.config.weights_per_layer();
         Ok(weights as f64 * tokens as f64 / encoded.len().max(1) as f64)
     }
 
@@ -336,7 +338,16 @@ impl Model {
         let inference = inferences[0];
         let rule = match &self.body {
             Body::Network(network) => {
-                return network.predict_sets(self, sets, inferences, muted, stage, observer);
+                let all = network.predict_sets(self, sets, inferences, muted, stage, observer)?;
+                let spans = all[0].predictions.iter().flat_map(Prediction::as_span);
+                let count = spans.filter(|span| span.would_abstain).count();
+                if count > 0 && self.run.is_none() && !self.is_abstaining_set {
+                    observer.notify(Event::WouldAbstain {
+                        count,
+                        total: all[0].predictions.len(),
+                    });
+                }
+                return Ok(all);
             }
             Body::Rule(_) if !muted.is_empty() => {
                 return Err(Error::Setting(format!(

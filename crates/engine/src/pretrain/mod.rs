@@ -100,10 +100,7 @@ impl Pretraining {
         if backbone.is_none() {
             config.vocab_size = tokenizer.size();
         }
-        (
-            config.hidden_dropout_prob,
-            config.attention_probs_dropout_prob,
-        ) = (settings.dropout as f32, settings.dropout as f32);
+        config.set_dropout(settings.dropout as f32);
         let (branching, seed) = (
             settings.branching(&config),
             seed::derive(settings.seed, "weights", &[]),

@@ -195,6 +195,11 @@ impl Objective for Objectives<'_> {
             .map(|sample| (sample.sequence.clone(), sample.seed))
             .unzip();
         let batch = TokenBatch::new(&sequences).with_dropout(&seeds);
+        let batch = batch.with_shared_dropout_seed(crate::seed::derive(
+            pass.batch[0].sample.seed,
+            "shared dropout",
+            &[],
+        ));
         let means = self
             .ask(weights, &samples, &batch)?
             .into_iter()

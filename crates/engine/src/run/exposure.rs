@@ -5,6 +5,7 @@ use std::path::Path;
 
 use cvcqa_attacks::{Attack, OVER_CORRECTION};
 use cvcqa_data::Example;
+use cvcqa_models::Backbone;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,9 @@ pub(crate) struct Exposure {
     examples: BTreeSet<u64>,
     /// Whether it descends from a run of the first release, whose examples were not recorded.
     pub(crate) is_incomplete: bool,
+    /// Whether it has learned to give no answer.
+    #[serde(default)]
+    pub(crate) abstains: bool,
 }
 
 impl Default for Exposure {
@@ -37,6 +41,7 @@ impl Default for Exposure {
             related: BTreeSet::new(),
             examples: BTreeSet::new(),
             is_incomplete: false,
+            abstains: false,
         }
     }
 }
@@ -50,6 +55,14 @@ impl Exposure {
         } else {
             Ok(Self::default())
         }
+    }
+
+    /// That of a backbone, whose name may say that it was trained on SQuAD 2.0.
+    pub(crate) fn of_backbone(backbone: &Backbone) -> Result<Self, Error> {
+        let mut exposure = Self::read(backbone.name().as_ref())?;
+        let name = backbone.name().to_lowercase().replace(['-', '_'], "");
+        exposure.abstains |= name.contains("squad2") || name.contains("squadv2");
+        Ok(exposure)
     }
 
     pub(crate) fn with_settings(mut self, settings: &Settings) -> Self {

@@ -188,6 +188,7 @@ impl RunFolder {
     pub(crate) fn exposure(&self) -> Result<Exposure, Error> {
         let mut exposure = Exposure::read(&self.path)?.with_settings(self.settings());
         exposure.is_incomplete |= !self.records_training_rows();
+        exposure.abstains = self.manifest.abstains;
         Ok(exposure)
     }
 

@@ -141,6 +141,8 @@ pub struct SelectPrediction {
 pub struct SpanPrediction {
     /// Never empty.
     pub(crate) candidates: Vec<Candidate>,
+    /// Whether no answer would have won, had it been allowed.
+    pub(crate) would_abstain: bool,
 }
 
 impl SpanPrediction {

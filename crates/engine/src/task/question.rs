@@ -20,16 +20,18 @@ impl Question {
     pub(super) fn new(
         preprocessor: &Preprocessor,
         text: &str,
+        passage: &str,
         with_parts: bool,
         limit: usize,
     ) -> Result<Self, Error> {
         let text = text.trim();
         let (ids, bytes) = preprocessor.tokenizer.encode_with_offsets(text)?;
         let mut by_byte = vec![Part::Stop; text.len()];
-        if with_parts {
-            for (_, word, part) in Partition::new(text, &*preprocessor.tagger).parts() {
-                by_byte[word].fill(part);
-            }
+        // In a language that has no rules, no word counts as an entity or a verb.
+        let partition =
+            with_parts.then(|| Partition::if_supported(text, passage, &*preprocessor.tagger));
+        for (_, word, part) in partition.iter().flatten().flat_map(Partition::parts) {
+            by_byte[word].fill(part);
         }
         // A token that straddles two words, as "don" in "don't" does, goes with the weightier.
         let part = |token: Range<usize>| {

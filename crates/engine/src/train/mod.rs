@@ -75,12 +75,13 @@ impl Training {
                 "replacing this repair would delete the backbone; choose another folder",
             ));
         }
+        let exposure = Exposure::of_backbone(backbone)?;
         let origin = StartingPoint {
             config: backbone.config().clone(),
             tokenizer: backbone.tokenizer().clone(),
             weights: Network::initial_parameters(&settings, backbone, compute.first())?,
-            exposure: Exposure::read(backbone.name().as_ref())?,
-            abstains: false,
+            abstains: exposure.abstains && settings.task == cvcqa_data::Task::Span,
+            exposure,
         };
         Self::start_from(path, settings, origin, data, compute, replace)
     }
@@ -97,10 +98,7 @@ impl Training {
         let mut config = origin.config;
         settings.validate(&config)?;
         if let Some(rate) = settings.dropout {
-            (
-                config.hidden_dropout_prob,
-                config.attention_probs_dropout_prob,
-            ) = (rate as f32, rate as f32);
+            config.set_dropout(rate as f32);
         }
         let tagger = settings.tagger.open(data.tagger_data.as_deref())?;
         let tagger_data = data

@@ -75,7 +75,9 @@ impl TrainingObjective<'_> {
         let branch = index
             .checked_sub(1)
             .map_or(Branch::Robust, Branch::Shortcut);
-        network.read(branch, &TokenBatch::new(&sequences).with_dropout(&seeds))
+        let shared_seed = seed::derive(self.settings.seed, "shared dropout", &[step]);
+        let batch = TokenBatch::new(&sequences).with_dropout(&seeds);
+        network.read(branch, &batch.with_shared_dropout_seed(shared_seed))
     }
 
     /// For each slot of the examples' rows, which of `outputs` fills it, or the place after the last.

@@ -21,3 +21,14 @@ pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
         .filter(|number: &f64| number.is_finite())
         .ok_or("not a finite number")
 }
+
+/// Follows a flag's help with a line for each attack.
+pub(crate) fn attack_help(start: &str) -> String {
+    let line = |attack: cvcqa_attacks::Attack| {
+        format!("\n  {attack} ({}): {}", attack.task(), attack.description())
+    };
+    format!(
+        "{start}:{}",
+        String::from_iter(cvcqa_attacks::Attack::all().map(line))
+    )
+}

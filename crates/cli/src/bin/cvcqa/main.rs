@@ -71,7 +71,10 @@ enum Command {
 }
 
 fn command() -> clap::Command {
-    usage_examples::added_to(Cli::command(), "")
+    usage_examples::added_to(
+        Cli::command().mut_subcommand("train", train::with_short_help),
+        "",
+    )
 }
 
 fn main() -> ExitCode {

@@ -116,6 +116,11 @@ impl Observer for Progress {
             Event::Encoded { set, fit, .. } if self.encoded.insert(format!("{set} {fit:?}")) => {
                 report_truncation(set, fit)
             }
+            Event::WouldAbstain { count, total, .. }
+                if self.encoded.insert("would abstain".into()) =>
+            {
+                report_would_abstain(count, total)
+            }
             Event::Augmented { examples, .. } => {
                 log::info!("train: {examples} attacked examples are added.")
             }
@@ -172,6 +177,12 @@ impl Observer for Progress {
     fn wants_to_stop(&mut self) -> bool {
         interrupt::requested()
     }
+}
+
+pub(crate) fn report_would_abstain(count: usize, total: usize) {
+    log::warn!(
+        "the model scores no answer highest for {count} of {total} questions, but must answer them; if it was trained on SQuAD 2.0, add --no-answer"
+    );
 }
 
 pub(crate) fn report_truncation(set: &str, fit: TruncationStats) {

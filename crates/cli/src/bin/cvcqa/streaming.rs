@@ -119,6 +119,7 @@ pub(crate) struct Answerer {
     bar: ProgressBar,
     fit: TruncationStats,
     answered: usize,
+    would_abstain: usize,
     errors: usize,
     warnings: usize,
 }
@@ -131,6 +132,7 @@ impl Answerer {
             bar: progress::counter("Answered"),
             fit: TruncationStats::default(),
             answered: 0,
+            would_abstain: 0,
             errors: 0,
             warnings: 0,
         }
@@ -205,6 +207,9 @@ impl Answerer {
         } = self;
         self.bar.finish_and_clear();
         progress::report_truncation("input", self.fit);
+        if self.would_abstain > 0 {
+            progress::report_would_abstain(self.would_abstain, answered);
+        }
         if warnings > WARNINGS_SHOWN {
             log::warn!(
                 "and {} more, which `data check` lists",
@@ -228,8 +233,10 @@ impl Answerer {
 /// Adds up how the chunks fitted, to say it once.
 impl Observer for Answerer {
     fn notify(&mut self, event: Event) {
-        if let Event::Encoded { fit, .. } = event {
-            self.fit += fit;
+        match event {
+            Event::Encoded { fit, .. } => self.fit += fit,
+            Event::WouldAbstain { count, .. } => self.would_abstain += count,
+            _ => {}
         }
     }
 }

@@ -121,13 +121,14 @@ impl Settings {
     /// How these settings differ from a run's own, in what would change its branches.
     pub(crate) fn changes_from(&self, original: &Self) -> Vec<String> {
         // The data is compared by checksum, so it may move, and the adaptor is fitted last of all.
-        const FREE: [&str; 14] = [
+        const FREE: [&str; 15] = [
             "data",
             "format",
             "map",
             "answers",
             "label-names",
             "encoding",
+            "no-header",
             "skip-invalid",
             "attacks",
             "attack-seed",

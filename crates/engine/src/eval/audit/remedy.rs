@@ -44,11 +44,14 @@ pub(super) fn longer(model: &dyn Predictor) -> Vec<String> {
     ))
 }
 
-/// The longest input that the backbone takes or, if it has that, more epochs.
+/// Recommends longer inputs or, if the backbone takes none, more epochs.
 pub(super) fn wider(model: &dyn Predictor) -> Vec<String> {
-    match model.as_model() {
-        Some(model) if model.positions() > model.settings().max_length => {
-            flags(&format!("--method ct --max-length {}", model.positions()))
+    let lengths = model
+        .as_model()
+        .map(|model| (model.settings().max_length, model.positions()));
+    match lengths {
+        Some((own, most)) if most > own => {
+            flags(&format!("--method ct --max-length {}", most.min(4 * own)))
         }
         _ => longer(model),
     }

@@ -67,7 +67,13 @@ pub(super) fn encode_all(
         Ok((Arc::<[u32]>::from(tokens), Arc::<[usize]>::from(words)))
     })?;
     in_order(examples, |example| {
-        let question = Question::new(preprocessor, &example.question, with_parts, free / 2)?;
+        let question = Question::new(
+            preprocessor,
+            &example.question,
+            example.document.text(),
+            with_parts,
+            free / 2,
+        )?;
         let nodes = example.document.nodes();
         let nodes: Vec<_> = nodes
             .map(|node| (tokens[node.text].0.clone(), node.kind))

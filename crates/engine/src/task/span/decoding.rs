@@ -65,7 +65,11 @@ impl Decoding {
         let mut candidates = Vec::from_iter(spans.iter().map(candidate));
         candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
         candidates.truncate(self.candidates);
-        SpanPrediction { candidates }
+        let null_score = robust[NULL_SLOT] + robust[slots + NULL_SLOT];
+        SpanPrediction {
+            candidates,
+            would_abstain: !self.abstains && null_score > spans[0].score,
+        }
     }
 
     /// The `count` best distinct spans by start plus end, best first. Each lies in one window. With

@@ -83,7 +83,13 @@ pub(super) fn encode_all(
     in_order(examples, |example| {
         let passage = passages[&*example.passage].clone();
         // With the other half, windows always advance at a fair pace.
-        let question = Question::new(preprocessor, &example.question, with_parts, free / 2)?;
+        let question = Question::new(
+            preprocessor,
+            &example.question,
+            &example.passage,
+            with_parts,
+            free / 2,
+        )?;
         let room = max_length - special_tokens.1 - question.length(View::FULL);
         Ok(EncodedSpan {
             windows: windows(passage.ids.len(), room, *overlap),

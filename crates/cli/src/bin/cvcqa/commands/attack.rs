@@ -12,7 +12,7 @@ use cvcqa_data::atomic::write_atomically;
 use cvcqa_data::{Example, Task};
 use serde_json::{Map, json};
 
-use crate::flags::SplitArgs;
+use crate::flags::{SplitArgs, attack_help};
 use crate::output::{print, print_json};
 
 #[derive(clap::Args)]
@@ -20,8 +20,7 @@ pub(crate) struct Args {
     /// A catalogue name, a file or a folder
     #[arg(long)]
     data: String,
-    /// adv1, adv2, adv3 or adv4; for spans, addverb or addsent; for nodes, echo or lookalike
-    #[arg(long)]
+    #[arg(long, help = attack_help("The attack to make"))]
     attack: Attack,
     /// Where to write the attacked examples, as JSON lines
     #[arg(long, value_name = "FILE", required_unless_present = "sheet")]
@@ -92,6 +91,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         );
     }
     let subset = data.read()?;
+    data.warn_of_language(&subset.examples);
     let attacked = attack(&args, &subset.examples)?;
     if let Some(out) = &args.out {
         let mut lines = attacked.examples.iter().map(Example::to_json_line);

@@ -3,14 +3,17 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use cvcqa::internal::{data_downloads, partial, table};
-use cvcqa_data::{Severity, Split};
+use cvcqa::internal::{data_downloads, partial, shortened, table};
+use cvcqa_data::{Column, Example, Severity, Split};
 use cvcqa_datasets::{Entry, Store, catalogue, find};
 use serde_json::{Map, Value, json};
 
 use super::partition;
 use crate::flags::ReadArgs;
 use crate::output::{print, print_json};
+
+/// The most options, answers or nodes that `check` shows of the first example.
+const ITEMS_SHOWN: usize = 10;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -140,6 +143,7 @@ fn check(data: &str, split: Option<Split>, reading: ReadArgs, as_json: bool) -> 
         .filter(|problem| problem.severity == Severity::Error)
         .count();
 
+    let first = contents.examples.first().map(Example::to_json_line);
     if as_json {
         let splits: Map<_, _> = counts
             .iter()
@@ -148,6 +152,7 @@ fn check(data: &str, split: Option<Split>, reading: ReadArgs, as_json: bool) -> 
         print_json(&json!({
             "task": task, "examples": examples, "problems": serde_json::to_value(problems)?, "splits": splits,
             "unlabelled": unlabelled, "partial": !remarks.is_empty(), "generated": dataset.is_generated(),
+            "columns": contents.columns, "first_example": first.as_deref().map(serde_json::from_str::<Value>).transpose()?,
         }))?;
     } else {
         problems
@@ -161,10 +166,42 @@ fn check(data: &str, split: Option<Split>, reading: ReadArgs, as_json: bool) -> 
             .iter()
             .try_for_each(|(split, count)| print(format_args!("  {split}: {count}")))?;
         remarks.iter().try_for_each(print)?;
+        for columns in contents.columns.chunk_by(|a, b| a.file == b.file) {
+            let role = |Column { name, field, .. }: &Column| {
+                format!("  {name:?} → {}", field.unwrap_or("(ignored)"))
+            };
+            print(format_args!(
+                "Columns of {}:\n{}",
+                columns[0].file.display(),
+                Vec::from_iter(columns.iter().map(role)).join("\n")
+            ))?;
+        }
+        if let Some(first) = &first {
+            print(format_args!(
+                "First example: {}",
+                with_short_texts(serde_json::from_str(first)?)
+            ))?;
+        }
         print(format_args!(
             "Errors: {errors}. Warnings: {}.",
             problems.len() - errors
         ))?;
     }
     Ok(ExitCode::from(u8::from(errors > 0)))
+}
+
+fn with_short_texts(value: Value) -> Value {
+    match value {
+        Value::String(text) => shortened(&text).into(),
+        Value::Array(items) => items
+            .into_iter()
+            .take(ITEMS_SHOWN)
+            .map(with_short_texts)
+            .collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(name, field)| (name, with_short_texts(field)))
+            .collect(),
+        other => other,
+    }
 }

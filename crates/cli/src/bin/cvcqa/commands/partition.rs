@@ -34,7 +34,12 @@ pub(crate) fn run(
         }
         _ => Box::new(BuiltInTagger::new()),
     };
-    let partition = Partition::new(&question, &*tagger);
+    let partition = Partition::if_supported(&question, "", &*tagger).unwrap_or_else(|| {
+        log::warn!(
+            "the question is in neither English nor Chinese, so there are no rules to divide it"
+        );
+        Partition::new("", &*tagger)
+    });
     let parts = [Part::Entity, Part::Verb, Part::Stop].map(|part| {
         let own = partition.parts().filter(|(.., own)| *own == part);
         (

@@ -13,6 +13,33 @@ use crate::interrupt;
 use crate::output::print_report;
 use crate::progress::Progress;
 
+/// The flags that `-h` shows. The rest are in `--help`.
+const COMMON_FLAGS: [&str; 16] = [
+    "out",
+    "resume",
+    "force",
+    "baseline",
+    "json",
+    "config",
+    "data",
+    "limit",
+    "backbone",
+    "method",
+    "counterfactuals",
+    "epochs",
+    "batch_size",
+    "learning_rate",
+    "seed",
+    "device",
+];
+
+pub(crate) fn with_short_help(command: clap::Command) -> clap::Command {
+    command.mut_args(|flag| {
+        let is_common = COMMON_FLAGS.contains(&flag.get_id().as_str());
+        flag.hide_short_help(!is_common)
+    })
+}
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The run folder [default: a new one under runs/]

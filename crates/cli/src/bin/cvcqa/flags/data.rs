@@ -22,7 +22,7 @@ pub(crate) struct SplitArgs {
 
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct ReadArgs {
-    /// The data's format: jsonl, json, csv, tsv, parquet, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
+    /// The data's format: jsonl, json, csv, tsv, parquet, xlsx, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
     #[arg(long, help_heading = "Files")]
     pub(crate) format: Option<Format>,
     /// The data's task: choice, span, pair, or select, which also takes the sentences of a span set [default: detected]
@@ -36,7 +36,7 @@ pub(crate) struct ReadArgs {
 #[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Layout {
-    /// Which column holds a field, as question=Frage or options=A,B,C; repeat the flag for each [default: by their names]
+    /// The column of a field, by name, number from 1 or path, as in question=Frage, options=3,4,5 or question=question.stem; questions=PATH names a list of questions in each record; repeat the flag for each [default: by their names]
     #[arg(long, value_name = "FIELD=COLUMN", help_heading = "Files")]
     map: Option<Vec<String>>,
     /// How the right option is named [default: as the whole file shows]
@@ -48,6 +48,15 @@ pub(crate) struct Layout {
     /// The files' character set, such as windows-1252 or gbk [default: detected]
     #[arg(long, value_name = "NAME", help_heading = "Files")]
     encoding: Option<String>,
+    /// The first row of a table is an example too; --map then names columns by number
+    #[arg(
+        long,
+        num_args = 0,
+        default_missing_value = "true",
+        help_heading = "Files"
+    )]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_header: Option<bool>,
     /// Leave invalid records out and count them, where the default is to stop
     #[arg(
         long,
@@ -87,6 +96,12 @@ impl ReadArgs {
 }
 
 impl Layout {
-    pub(crate) const KEYS: [&str; 5] =
-        ["map", "answers", "label-names", "encoding", "skip-invalid"];
+    pub(crate) const KEYS: [&str; 6] = [
+        "map",
+        "answers",
+        "label-names",
+        "encoding",
+        "no-header",
+        "skip-invalid",
+    ];
 }

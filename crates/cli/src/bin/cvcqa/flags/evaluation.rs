@@ -16,8 +16,8 @@ pub(crate) struct EvalArgs {
     pub(crate) data: Option<String>,
     #[command(flatten)]
     pub(crate) selection: SplitArgs,
-    /// all, none, or some of adv1,adv2,adv3,adv4, of addsent,addonesent,addverb, of echo,lookalike, or hans [default: the run's own, or all]
-    #[arg(long, value_name = "LIST")]
+    /// all, none, or attacks with commas, which --help lists [default: the run's own, or all]
+    #[arg(long, value_name = "LIST", long_help = super::attack_help("all, none, or attacks with commas [default: the run's own, or all]. addonesent and hans are published files, and these are generated"))]
     pub(crate) attacks: Option<String>,
     /// The attacks' seed [default: the run's own]
     #[arg(long, value_name = "N")]

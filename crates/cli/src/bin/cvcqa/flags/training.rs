@@ -20,7 +20,7 @@ pub(crate) struct TrainingArgs {
     /// A catalogue name, a file or a folder [default: sample, which is generated]
     #[arg(long)]
     data: Option<String>,
-    /// The data's format: jsonl, json, csv, tsv, parquet, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
+    /// The data's format: jsonl, json, csv, tsv, parquet, xlsx, mctest, dream, race, squad, multirc, wikiqa or nli [default: detected]
     #[arg(long, help_heading = "Files")]
     format: Option<String>,
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub(crate) struct TrainingArgs {
     /// The data's task; select also takes the sentences of a span set [default: detected]
     #[arg(long, value_parser = ["choice", "span", "select", "pair"])]
     task: Option<String>,
-    /// Take a seeded sample of this many examples from each split
+    /// Take a seeded sample of this many examples from each split, test included (in a recipe, `limit` is for train and valid, and `sample` for test)
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     /// A hub name or a folder [default: sentence-transformers/all-MiniLM-L6-v2]
@@ -41,7 +41,7 @@ pub(crate) struct TrainingArgs {
     /// Train and test without this: question, passage, entities, verbs, stop-words, premise, hypothesis or unshared, or several joined by +
     #[arg(long, value_name = "VIEW")]
     mute: Option<View>,
-    /// The attacks to evaluate under: all, none, or some of adv1,adv2,adv3,adv4, of addsent,addonesent,addverb, of echo,lookalike, or hans [default: all]
+    /// The attacks to evaluate under: all, none, or a list, as for eval [default: all]
     #[arg(long, value_name = "LIST")]
     attacks: Option<String>,
     /// The attacks' seed, which --seed does not change [default: 2020]

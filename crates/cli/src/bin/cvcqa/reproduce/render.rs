@@ -1,6 +1,6 @@
 //! A summary as Markdown and as LaTeX.
 
-use cvcqa::internal;
+use cvcqa::internal::{self, printable};
 
 use super::recipe::Scale;
 use super::summary::{Cell, Figure, Gain, Line, Published, Summary, Table};
@@ -8,17 +8,22 @@ use super::summary::{Cell, Figure, Gain, Line, Published, Summary, Table};
 /// How a published figure's setting differs from ours, and the letter that says so.
 const LETTERS: [(&str, char); 3] = [("backbone", 'b'), ("data", 'd'), ("attack", 'a')];
 
+/// LaTeX's names of the letters from α to ω.
+const GREEK: &str = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma sigma tau upsilon varphi chi psi omega";
+
 pub(crate) fn markdown(summary: &Summary) -> String {
     let mut parts = vec![
-        format!("### {}", summary.title),
-        format!("    {}", summary.command),
+        format!("### {}", internal::markdown(&summary.title)),
+        format!("    {}", printable(&summary.command)),
     ];
     for table in &summary.tables {
         let (header, lines) = grid(table);
-        let in_cells =
-            |cells: Vec<String>| Vec::from_iter(cells.iter().map(|cell| cell.replace('|', r"\|")));
-        let grid = internal::table(header, lines.into_iter().map(in_cells), 1);
-        parts.extend([caption(table), grid]);
+        let with_name_as_text = |mut cells: Vec<String>| {
+            cells[0] = internal::markdown(&cells[0]);
+            cells
+        };
+        let grid = internal::table(header, lines.into_iter().map(with_name_as_text), 1);
+        parts.extend([internal::markdown(&caption(table)), grid]);
     }
     parts.push(remarks(summary).join("\n"));
     parts.join("\n\n")
@@ -28,7 +33,7 @@ pub(crate) fn markdown(summary: &Summary) -> String {
 pub(crate) fn latex(summary: &Summary) -> String {
     let needs = "It needs the packages booktabs and graphicx.";
     let comments = [&summary.title, &summary.command, needs];
-    let mut lines = Vec::from(comments.map(|text| format!("% {}", text.replace('\n', " "))));
+    let mut lines = Vec::from(comments.map(|text| format!("% {}", printable(text))));
     for table in &summary.tables {
         let (header, rows) = grid(table);
         // The braces keep a name that starts with [ or * from the line break before it.
@@ -68,13 +73,24 @@ fn escaped(text: &str) -> String {
         '\\' => r"\textbackslash{}".into(),
         '~' | '^' => format!(r"\{letter}{{}}"),
         '<' | '>' | '|' => format!("${letter}$"),
-        '\n' => " ".into(),
         '±' => r"$\pm$".into(),
         '†' => r"\dag{}".into(),
         '‡' => r"\ddag{}".into(),
+        'α'..='ω' => format!(
+            r"$\{}$",
+            GREEK
+                .split(' ')
+                .nth(letter as usize - 'α' as usize)
+                .unwrap_or_default()
+        ),
+        'Δ' => r"$\Delta$".into(),
+        '−' | '–' | '—' => "--".into(),
+        '‘' | '’' | '“' | '”' | '…' | 'Ā'..='ž' => letter.into(),
+        // Without packages, pdfLaTeX stops at any character past the Latin alphabets.
+        'ſ'.. => format!("[U+{:04X}]", u32::from(letter)),
         _ => letter.into(),
     };
-    text.chars().map(letter).collect()
+    printable(text).chars().map(letter).collect()
 }
 
 fn caption(table: &Table) -> String {

@@ -7,6 +7,10 @@ use cvcqa::internal::{shell_word, write_file};
 
 use crate::flags::Hardware;
 
+/// Slurm's own defaults are often one core and a few gigabytes. Options of `submit.sh` replace these.
+const DEFAULT_CPUS: u16 = 8;
+const MEMORY: &str = "32G";
+
 /// Writes the scripts into `folder`, and gives the one that submits them. The jobs start in the
 /// folder that it is run from.
 pub(crate) fn write(
@@ -29,14 +33,14 @@ pub(crate) fn write(
         );
         write_file(&folder.join(format!("{name}.sbatch")), &text)
     };
-    let gpu = if hardware.is_gpu() {
-        "#SBATCH --gres=gpu:1\n"
+    let gpus = hardware.gpus();
+    let gpu = if gpus > 0 {
+        format!("#SBATCH --gres=gpu:{gpus}\n")
     } else {
-        ""
+        String::new()
     };
-    let cpus = hardware.threads.map_or(String::new(), |threads| {
-        format!("#SBATCH --cpus-per-task={threads}\n")
-    });
+    let threads = hardware.threads.unwrap_or(DEFAULT_CPUS);
+    let cpus = format!("#SBATCH --cpus-per-task={threads}\n#SBATCH --mem={MEMORY}\n");
     let shard = format!("--shard \"$SLURM_ARRAY_TASK_ID/{jobs}\"");
     script(
         "runs",
