@@ -25,7 +25,7 @@ use crate::{Error, Observer};
 pub use attacks::AttackScore;
 pub use calibration::{Bin, Calibration};
 pub use data::{DataAudit, Duplicates, Heuristic, Leak};
-pub use finding::{Finding, FindingKind};
+pub use finding::{AffectedItem, Finding, FindingKind};
 pub use muting::MutedScore;
 pub use slices::{Slice, Slicing};
 

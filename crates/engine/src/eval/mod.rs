@@ -12,8 +12,8 @@ mod sets;
 
 pub use crate::task::Merge;
 pub use audit::{
-    AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding, FindingKind, Heuristic,
-    Leak, MutedScore, Slice, Slicing,
+    AffectedItem, AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding,
+    FindingKind, Heuristic, Leak, MutedScore, Slice, Slicing,
 };
 pub(crate) use comparison::without_training_rows;
 pub use comparison::{Change, Comparison};

@@ -102,6 +102,7 @@ pub(super) fn measure(
                 .into_iter()
                 .map(case)
                 .collect(),
+            items: Vec::new(),
             command: None,
             train_flags: remedy::for_word_matching(clean.model.task()),
         });

@@ -105,6 +105,7 @@ pub(super) fn measure(
             text: format!("Its confidence is {overconfidence} points above its accuracy, so its scores overstate how far an answer can be trusted."),
             points: overconfidence,
             cases: surest.take(SHOWN).map(case).collect(),
+            items: Vec::new(),
             command: None,
             train_flags: remedy::for_overconfidence(clean.model.task()),
         });

@@ -62,6 +62,7 @@ pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, 
             all.map(|index| (1.0 - scores.each[index].main, set.passages[index])),
         )?,
         cases: wrong.into_iter().map(case).collect(),
+        items: Vec::new(),
         command: None,
         train_flags: remedy::longer(model),
     }))

@@ -26,10 +26,32 @@ pub struct Finding {
     pub points: Estimate,
     /// Examples that show it.
     pub cases: Vec<ExampleReport>,
+    /// Every example that it affects.
+    #[serde(default)]
+    pub items: Vec<AffectedItem>,
     /// The flags of `train` that are aimed at it; none if training is no cure.
     pub train_flags: Vec<String>,
     /// The whole `train` command with those flags. The `cvcqa` library fills it in, since it knows the data.
     pub command: Option<String>,
+}
+
+/// One example that a finding affects.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AffectedItem {
+    /// The example's id.
+    pub id: String,
+    /// One sentence that says how it is affected.
+    pub evidence: String,
+}
+
+impl AffectedItem {
+    pub(crate) fn new(id: impl Into<String>, evidence: impl Into<String>) -> Self {
+        Self {
+            id: id.into(),
+            evidence: evidence.into(),
+        }
+    }
 }
 
 /// The tests of an audit.

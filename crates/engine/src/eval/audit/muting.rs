@@ -58,6 +58,7 @@ pub(super) fn measure(
             ),
             points: over_chance,
             cases: cases(clean, scores, &format!("Without {lacking}")),
+            items: Vec::new(),
             command: None,
             train_flags: remedy::for_muted(clean.model.task(), view),
         });

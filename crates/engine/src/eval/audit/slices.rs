@@ -137,6 +137,7 @@ fn finding(
         ),
         points: score.minus(worst.score),
         cases: pick_examples(&set.examples, wrong).into_iter().map(case).collect(),
+        items: Vec::new(),
         command: None,
         train_flags,
     })

@@ -69,6 +69,7 @@ pub(super) fn duplicates(
             ),
             points: share(examples, pairs.iter().map(|&[later, _]| later))?,
             cases: shown.iter().rev().map(|&index| ExampleReport::new(&examples[index])).collect(),
+            items: Vec::new(),
             command: None,
             train_flags: Vec::new(),
         });
@@ -107,6 +108,7 @@ pub(super) fn leaks(
                     ),
                     points: share(later, leaked.iter().copied())?,
                     cases: pick_examples(later, leaked.clone()).into_iter().map(|index| ExampleReport::new(&later[index])).collect(),
+                    items: Vec::new(),
                     command: None,
                     train_flags: Vec::new(),
                 });

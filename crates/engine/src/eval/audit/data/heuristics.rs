@@ -83,6 +83,7 @@ pub(super) fn measure(
                 text: format!("That rule scores {score}, where chance is {chance:.1}. A model can learn it in place of the task."),
                 points: over_chance,
                 cases: solved.into_iter().map(|index| ExampleReport::new(&examples[index])).collect(),
+                items: Vec::new(),
                 command: None,
                 train_flags: match name {
                     "overlap" => remedy::for_word_matching(task),
