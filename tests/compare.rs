@@ -86,7 +86,7 @@ fn the_gain_is_that_of_eval_and_another_task_is_refused() {
         sets["gain"], sets["sets"][2]["difference"],
         "an attack that it was trained on does not count"
     );
-    sandbox.assert_refuses("compare bm25 cvc", "the task of bm25 is select");
+    sandbox.assert_refuses("compare bm25 cvc", "not select, which is that of bm25");
     let plot = String::from_utf8(sandbox.read("cvc/training.svg")).unwrap();
     assert!(plot.contains("loss") && plot.contains("valid accuracy"));
 }

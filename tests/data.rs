@@ -32,7 +32,7 @@ pub(crate) fn fetch_dream(sandbox: &Sandbox, body: impl Fn(PathBuf) -> Vec<u8> +
 #[test]
 fn a_bad_download_shows_the_licence_and_leaves_nothing() {
     let sandbox = Sandbox::new();
-    let Output { code, stderr, .. } = fetch_dream(&sandbox, |_| b"[]".into());
+    let Output { code, stderr, .. } = fetch_dream(&sandbox, |_| vec![b' '; 3_355_481]);
     assert!(
         code == Some(2) && stderr.contains("Licence: ") && stderr.contains("SHA-256"),
         "{stderr}"

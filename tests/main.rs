@@ -1,11 +1,13 @@
 //! The real `cvcqa` binary, end to end, each test in a scratch folder of its own.
 
 mod audit;
+mod audit_probes;
 mod bad_input;
 mod browser;
 mod cases;
 mod compare;
 mod data;
+mod data_loss;
 mod explain;
 mod export;
 #[cfg(feature = "wgpu")]

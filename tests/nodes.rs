@@ -23,7 +23,7 @@ fn a_run_is_trained_attacked_asked_and_scored() {
         assert!(stdout.contains(text), "{text} is not in {stdout}");
     }
     assert!(
-        stderr.contains("CVC-MV's threshold, tuned on valid"),
+        stderr.contains("CVC-MV's threshold, tuned on the validation set"),
         "{stderr}"
     );
 

@@ -99,7 +99,10 @@ fn a_repair_that_passes_is_exported_and_one_that_fails_is_not() {
     let failed = Output::of(&mut sandbox.command(&format!("{repair} --min-gain 100 --force")));
     assert_eq!(failed.code, Some(1), "{}", failed.stderr);
     assert!(
-        failed.stdout.contains("FAILED: --min-gain 100")
+        failed
+            .stdout
+            .contains("FAILED: average accuracy under attack")
+            && failed.stdout.contains("(required gain: 100)")
             && failed.stdout.contains("nothing is exported")
     );
     assert!(!sandbox.path("new/model").exists() && sandbox.path("new/report.html").exists());

@@ -76,6 +76,10 @@ pub enum SkipReason {
     NoSafeLookalike,
     /// The example is in neither English nor Chinese, so the rules cannot keep its answer right.
     UnsupportedLanguage,
+    /// The question has no word that is long enough to misspell.
+    NoLongWord,
+    /// No other passage shares a keyword with the question and lacks the answer.
+    NoSimilarPassage,
 }
 
 impl AttackedSet {
@@ -100,6 +104,7 @@ impl AttackedSet {
     }
 }
 
+// These phrases are keys in the JSON output, so they must not change.
 impl fmt::Display for SkipReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
@@ -110,10 +115,10 @@ impl fmt::Display for SkipReason {
             Self::NegativeQuestion => "with a NOT or EXCEPT question",
             Self::OpenQuestion => "with a question that any true statement answers",
             Self::GoldNamesOptions => "with an answer that refers to other options",
-            Self::NoTruthToBorrow => "with too few usable answers to other questions",
+            Self::NoTruthToBorrow => "with too few safe answers to borrow",
             Self::NoSafeSentence => "with no safe sentence in the passage",
             Self::NoEntity => "with no replaceable entity in a wrong option",
-            Self::NoWordNet => "because WordNet is missing",
+            Self::NoWordNet => "for want of WordNet",
             Self::Unanswerable => "with an unanswerable question",
             Self::NotEnglish => "with a question that is not in English",
             Self::NoStatement => "with a question that no rule turns into a statement",
@@ -127,8 +132,10 @@ impl fmt::Display for SkipReason {
             Self::Rejected => "rejected in review",
             Self::EmptyQuestion => "with a question that has no words",
             Self::GoldRepeatsQuestion => "with a gold node that repeats the question",
-            Self::NoLookalike => "with no similar node in another document",
-            Self::NoSafeLookalike => "with only similar nodes that might answer the question",
+            Self::NoLongWord => "with no word long enough to misspell",
+            Self::NoSimilarPassage => "with no similar passage that lacks the answer",
+            Self::NoLookalike => "with no like node in another document",
+            Self::NoSafeLookalike => "with only like nodes that might answer the question",
             Self::UnsupportedLanguage => "in a language other than English or Chinese",
         })
     }

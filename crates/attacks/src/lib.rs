@@ -33,6 +33,7 @@ mod counterfactual;
 mod lexical;
 mod over_correction;
 mod passage_group;
+mod perturbation;
 mod position;
 mod random;
 mod select;
@@ -47,6 +48,9 @@ pub use attacked_set::{AttackedSet, SkipReason};
 pub use attacker::Attacker;
 pub use counterfactual::{Counterfactual, Counterfactuals};
 pub use over_correction::{OVER_CORRECTION, over_correction_probe};
+pub use perturbation::{SIMILAR_PASSAGE, TYPOS, add_similar_passage, add_typos, rotate_options};
 pub use position::{Position, UnknownPosition};
+#[doc(hidden)]
+pub use sheet::cell::guarded as spreadsheet_cell;
 pub use sheet::{SheetError, SheetFault};
 pub use wordnet::{WordNet, WordNetError};

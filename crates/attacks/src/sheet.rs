@@ -1,6 +1,6 @@
 //! The review sheet: drafts for a person to edit, accept or reject.
 
-mod cell;
+pub(crate) mod cell;
 mod review;
 mod table;
 

@@ -73,6 +73,7 @@ mod compare;
 mod dataset;
 mod downloads;
 mod evaluate;
+mod explain;
 mod export;
 mod files;
 mod open;
@@ -95,6 +96,7 @@ pub use cvcqa_engine::{
 pub use dataset::{Data, dataset};
 pub use error::Error;
 pub use evaluate::{EvalReport, EvaluateBuilder, answer, evaluate};
+pub use explain::{ExplainBuilder, explain};
 pub use export::export;
 pub use open::{OpenWithBuilder, open, open_with};
 pub use overrides::ConfigOverrides;
@@ -112,6 +114,7 @@ pub mod internal {
     pub use crate::downloads::*;
     pub use crate::files::write_file;
     pub use crate::open::at_precision;
+    pub use crate::render::items::ITEMS_HEADER;
     pub use crate::render::repair::describe_blend;
     pub use crate::render::table::{SEEN, inference_title, label, mark, related_remark, table};
     pub use crate::render::terminal::{

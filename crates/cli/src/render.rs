@@ -4,13 +4,16 @@ mod audit;
 pub(crate) mod card;
 mod chart;
 mod comparison;
+pub(crate) mod example;
 mod explain;
+pub(crate) mod items;
 pub(crate) mod repair;
 pub(crate) mod table;
 pub(crate) mod terminal;
 
 use crate::error::Result;
 pub use explain::explanation;
+pub use items::items;
 
 /// A report that has a form for a terminal.
 pub trait ToText: sealed::Text {}

@@ -40,6 +40,13 @@ pub fn new_run_folder(name: &str) -> PathBuf {
         .expect("the numbers do not run out")
 }
 
+/// Undoes [`new_run_folder`], unless something has been written there.
+pub fn remove_if_empty(folder: &Path) {
+    fs::remove_dir(folder)
+        .and_then(|()| fs::remove_dir(runs_folder()))
+        .ok();
+}
+
 /// Records a run as the one that commands use when none is named.
 pub fn mark_latest(run: &Path) {
     // A run within the folder of runs is named relative to it, so that the folder can be moved.

@@ -166,8 +166,7 @@ pub fn train<'a>(
         Err(RunExists(_)) => return Err(already_a_run(&folder)),
         Err(error) => {
             if is_unnamed {
-                // It stays if training has written to it.
-                std::fs::remove_dir(&folder).ok();
+                runs::remove_if_empty(&folder);
             }
             return Err(data.locate(error));
         }

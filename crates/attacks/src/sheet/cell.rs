@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// `text` with an apostrophe before it, if a spreadsheet would otherwise run or rewrite it.
-pub(super) fn guarded(text: &str) -> String {
+pub fn guarded(text: &str) -> String {
     let guard = if needs_guard(text) { "'" } else { "" };
     format!("{guard}{text}")
 }

@@ -1,15 +1,20 @@
 //! An audit as the tables and sentences that both the terminal and the page show.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use askama::Template;
-use cvcqa_engine::{Audit, Calibration, DataAudit, Finding, Inference, Slicing};
+use cvcqa_engine::{
+    Audit, Calibration, DataAudit, Finding, FindingKind, Inference, OptionOrder, Slicing,
+};
 
 use super::chart::Chart;
 use super::sealed::{Html, Text};
 use super::{data_title, table, terminal};
 use crate::{AuditReport, DataAuditReport};
 
+const CAVEAT: &str =
+    "An audit tries a few known shortcuts, and cannot show that there are no others.";
 const INTERVALS: &str = "Figures are in %, with 95% intervals that resample passages.";
 
 #[derive(Template)]
@@ -20,6 +25,7 @@ struct Page<'a> {
 
 struct Report<'a> {
     title: String,
+    verdict: String,
     summary: Vec<String>,
     sections: Vec<Section>,
     findings: &'a [Finding],
@@ -34,6 +40,8 @@ struct Section {
     header: Vec<String>,
     rows: Vec<Vec<String>>,
     chart: Option<Chart>,
+    /// Whether a finding comes from it.
+    has_finding: bool,
 }
 
 impl Text for AuditReport {
@@ -116,6 +124,7 @@ impl<'a> Report<'a> {
                 report.model,
                 data_title(&report.data, report.generated)
             ),
+            verdict: model_verdict(audit),
             summary,
             sections: model_sections(audit),
             findings: &audit.findings,
@@ -149,6 +158,7 @@ impl<'a> Report<'a> {
                 "Audit of the data {}",
                 data_title(&report.data, report.generated)
             ),
+            verdict: data_verdict(audit),
             summary,
             sections: data_sections(audit),
             findings: &audit.findings,
@@ -157,30 +167,43 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn caveat(&self) -> String {
-        let opening = if self.has_too_few_passages {
-            "Fewer than ten passages are too few to tell, so nothing is raised. "
-        } else if self.findings.is_empty() {
-            "These tests found nothing. "
-        } else {
-            ""
-        };
-        format!(
-            "{opening}An audit tries a few known shortcuts, and cannot show that there are no others."
-        )
+    fn sections_with(&self, has_finding: bool) -> Vec<&Section> {
+        self.sections
+            .iter()
+            .filter(|section| section.has_finding == has_finding)
+            .collect()
     }
 }
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let summary = terminal::printable_lines(&self.summary.join("\n"));
-        writeln!(out, "{}\n\n{summary}", terminal::printable(&self.title))?;
+        writeln!(
+            out,
+            "{}\n\n{}",
+            terminal::printable(&self.title),
+            self.verdict
+        )?;
+        if let Some(command) = &self.next_step {
+            writeln!(out, "Next step: {}", terminal::printable(command))?;
+        }
+        for (number, finding) in (1..).zip(self.findings) {
+            writeln!(
+                out,
+                "\n{number}. {}\n   {}",
+                terminal::printable(&finding.title),
+                terminal::printable(&finding.text)
+            )?;
+            if let Some(case) = finding.cases.first() {
+                writeln!(out, "{}", terminal::case(case))?;
+            }
+        }
+        writeln!(out, "\n{}", self.summary.join("\n"))?;
         for Section {
             title,
             header,
             rows,
             ..
-        } in &self.sections
+        } in self.sections_with(true)
         {
             writeln!(
                 out,
@@ -188,19 +211,77 @@ impl fmt::Display for Report<'_> {
                 table::table(header.clone(), rows.clone(), 1)
             )?;
         }
-        writeln!(out, "\nFindings, worst first\n")?;
-        for (number, finding) in (1..).zip(self.findings) {
-            writeln!(out, "{number}. {}\n   {}", finding.title, finding.text)?;
-            if let Some(case) = finding.cases.first() {
-                writeln!(out, "{}", terminal::case(case))?;
+        let quiet = Vec::from_iter(
+            self.sections_with(false)
+                .into_iter()
+                .map(|section| &*section.title),
+        );
+        if !quiet.is_empty() {
+            writeln!(
+                out,
+                "\nThese tests found nothing, and --out or --json has their figures:\n- {}",
+                quiet.join("\n- ")
+            )?;
+        }
+        write!(out, "\n{CAVEAT}")
+    }
+}
+
+/// Keeps each number on one line with its interval.
+fn unbroken(text: &str) -> String {
+    let mut is_inside = false;
+    let joined = text.replace(" [", "\u{a0}[");
+    let letters = joined.chars().map(|letter| {
+        is_inside = letter == '[' || is_inside && letter != ']';
+        if is_inside && letter == ' ' {
+            '\u{a0}'
+        } else {
+            letter
+        }
+    });
+    letters.collect()
+}
+
+fn counted(count: usize) -> String {
+    format!(
+        "{count} {}",
+        if count == 1 {
+            "problem was"
+        } else {
+            "problems were"
+        }
+    )
+}
+
+fn model_verdict(audit: &Audit) -> String {
+    let found = counted(audit.findings.len());
+    match audit.findings.first() {
+        None if audit.too_few_passages => {
+            "Fewer than ten passages are too few to tell, so nothing is raised.".into()
+        }
+        None => "No problem was found in this model.".into(),
+        Some(worst) => match worst.kind {
+            FindingKind::Chance => "The model has not been shown to do the task at all.".into(),
+            FindingKind::Muted | FindingKind::Slice | FindingKind::Calibration => {
+                format!("The model held up under every change to its input, but {found} found.")
             }
-            writeln!(out)?;
-        }
-        out.write_str(&self.caveat())?;
-        match &self.next_step {
-            Some(command) => write!(out, "\n\nNext step: {}", terminal::printable(command)),
-            None => Ok(()),
-        }
+            _ => format!(
+                "The model is not robust: {found} found, and the worst costs {:.1} points.",
+                worst.points.value
+            ),
+        },
+    }
+}
+
+fn data_verdict(audit: &DataAudit) -> String {
+    let items = audit.findings.iter().flat_map(|finding| &finding.items);
+    match HashSet::<_>::from_iter(items.map(|item| &item.id)).len() {
+        _ if audit.findings.is_empty() => "No problem was found in this data.".into(),
+        count => format!(
+            "The data has flaws: {} found, which affect {count} of its {} examples.",
+            counted(audit.findings.len()),
+            audit.n
+        ),
     }
 }
 
@@ -217,17 +298,75 @@ impl Section {
             header: header.map(String::from).into(),
             rows: rows.map(Vec::from).collect(),
             chart,
+            has_finding: false,
+        }
+    }
+
+    fn raising(self, findings: &[Finding], is_own: impl Fn(&Finding) -> bool) -> Self {
+        Self {
+            has_finding: findings.iter().any(is_own),
+            ..self
         }
     }
 }
 
 fn model_sections(audit: &Audit) -> Vec<Section> {
-    let slices = audit.slices.iter().map(|slicing| slices(slicing, audit));
-    let sections = [muted(audit), attacks(audit)].into_iter().chain(slices);
-    let sections = sections.chain(audit.calibration.as_ref().map(calibration));
+    use FindingKind as Kind;
+    let raising = |section: Section, kinds: &[Kind]| {
+        section.raising(&audit.findings, |finding| kinds.contains(&finding.kind))
+    };
+    let mut sections = vec![raising(
+        attacks(audit),
+        &[Kind::Attack, Kind::OverCorrection, Kind::Perturbation],
+    )];
+    sections.extend(
+        audit
+            .option_order
+            .as_ref()
+            .map(|order| raising(option_order(order), &[Kind::OptionOrder])),
+    );
+    sections.push(raising(muted(audit), &[Kind::Muted]));
+    sections.extend(audit.slices.iter().map(|slicing| {
+        slices(slicing, audit).raising(&audit.findings, |finding| {
+            finding.kind == Kind::Slice && finding.subject == slicing.by
+        })
+    }));
+    sections.extend(
+        audit
+            .calibration
+            .as_ref()
+            .map(|own| raising(calibration(own), &[Kind::Calibration])),
+    );
+    sections.retain(|section| !section.rows.is_empty());
     sections
-        .filter(|section| !section.rows.is_empty())
-        .collect()
+}
+
+fn option_order(order: &OptionOrder) -> Section {
+    let overall = [
+        [
+            "The same option in every rotation".into(),
+            order.consistency.to_string(),
+        ],
+        [
+            "Right in every rotation".into(),
+            order.worst_case.to_string(),
+        ],
+    ];
+    let positions = (1..).zip(&order.position_shares).map(|(position, share)| {
+        [
+            format!("Choices of option {position}"),
+            format!("{share:.1}"),
+        ]
+    });
+    Section::new(
+        (
+            "With the options rotated",
+            "Each option takes each position once, so a model that reads them chooses all positions equally often.",
+        ),
+        [&*format!("Of {} questions", order.n), "%"],
+        overall.into_iter().chain(positions),
+        None,
+    )
 }
 
 fn muted(audit: &Audit) -> Section {
@@ -266,7 +405,13 @@ fn attacks(audit: &Audit) -> Section {
                 _ => "",
             }
     };
-    let scores = || audit.attacks.iter().chain(&audit.over_correction);
+    let scores = || {
+        audit
+            .attacks
+            .iter()
+            .chain(&audit.perturbations)
+            .chain(&audit.over_correction)
+    };
     let rows = scores().map(|row| {
         let clean = row.clean.map_or(String::new(), |clean| clean.to_string());
         [
@@ -373,7 +518,10 @@ fn data_sections(audit: &DataAudit) -> Vec<Section> {
             ["Rule", "Right", "Chance"],
             rows,
             Some(Chart::Scores(bars.collect())),
-        ),
+        )
+        .raising(&audit.findings, |finding| {
+            finding.kind == FindingKind::Heuristic
+        }),
         Section::new(
             (
                 "Duplicates and leaks",
@@ -382,7 +530,10 @@ fn data_sections(audit: &DataAudit) -> Vec<Section> {
             ["Examples that", "Count", "Of"],
             duplicates.into_iter().chain(leaks),
             None,
-        ),
+        )
+        .raising(&audit.findings, |finding| {
+            matches!(finding.kind, FindingKind::Duplicates | FindingKind::Leak)
+        }),
     ];
     sections
         .into_iter()

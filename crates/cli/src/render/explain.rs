@@ -236,7 +236,8 @@ pub fn explanation(explanation: &Explanation, colour: bool) -> String {
         .map(|word| styled(&word.text, style(word.part)))
         .collect();
     let mut text = format!(
-        "Passage: {}\nQuestion: {question}",
+        "{}\n\nPassage: {}\nQuestion: {question}",
+        printable(&explanation.summary),
         printable(&explanation.passage)
     );
     for part in [Part::Entity, Part::Verb, Part::Stop] {

@@ -343,6 +343,8 @@ pub fn label(set: &str) -> String {
     let (first, rest) = set.split_at(set.ceil_char_boundary(1));
     let capitalised = first.to_uppercase() + rest;
     match (set, set.parse::<Attack>()) {
+        ("typos", _) => "Typos in the question".into(),
+        ("similar-passage", _) => "A similar passage added".into(),
         ("hans", _) => "HANS".into(),
         ("over-correction", _) => "Over-correction probe".into(),
         ("squadshifts-wiki", _) => "SQuADShifts, Wikipedia".into(),

@@ -58,12 +58,19 @@ pub fn shell_word(word: &str) -> String {
 pub(crate) fn case(case: &ExampleReport) -> String {
     let line = |name: &str, text: &str| format!("     {name}: {}", shortened(text));
     let mut lines = vec![line("Id", &case.id), line("Passage", &case.passage)];
+    lines.extend((!case.added.is_empty()).then(|| line("Added to it", &case.added.join(" "))));
     lines.extend(
-        case.added
+        case.original_question
             .iter()
-            .map(|sentence| line("Added to it", sentence)),
+            .map(|question| line("Question before", question)),
     );
     lines.push(line("Question", &case.question));
+    lines.extend(
+        case.muted_question
+            .iter()
+            .filter(|question| !question.is_empty())
+            .map(|question| line("Muted question", question)),
+    );
     lines.extend((!case.options.is_empty()).then(|| line("Options", &case.options.join(" | "))));
     lines.push(line("Gold", or_none(&case.gold)));
     lines.extend(case.answers.iter().map(|reply| {

@@ -6,7 +6,8 @@ mod chance;
 mod data;
 mod finding;
 mod muting;
-mod over_correction;
+mod option_order;
+mod probes;
 mod remedy;
 mod slices;
 
@@ -27,6 +28,7 @@ pub use calibration::{Bin, Calibration};
 pub use data::{DataAudit, Duplicates, Heuristic, Leak};
 pub use finding::{AffectedItem, Finding, FindingKind};
 pub use muting::MutedScore;
+pub use option_order::OptionOrder;
 pub use slices::{Slice, Slicing};
 
 /// The multiplications that a default audit may take. Two cores do them in about two minutes.
@@ -59,6 +61,11 @@ pub struct Audit {
     /// The score when each answer's sentence restates the question, which should not be lower. `None`
     /// for pairs.
     pub over_correction: Option<AttackScore>,
+    /// The score with typos in the question, and with a similar passage added.
+    #[serde(default)]
+    pub perturbations: Vec<AttackScore>,
+    /// For multiple choice, how the answers change with the order of the options.
+    pub option_order: Option<OptionOrder>,
     /// What each attack had to leave out. One that attacked nothing has no score.
     pub coverage: Vec<AttackCoverage>,
     /// The clean score on parts of the set.
@@ -69,7 +76,7 @@ pub struct Audit {
     pub training_rows: usize,
     /// Whether there are fewer than ten passages, which is too few to raise a finding.
     pub too_few_passages: bool,
-    /// Worst first.
+    /// What was found, the most serious first.
     pub findings: Vec<Finding>,
 }
 
@@ -80,6 +87,22 @@ struct Clean<'a> {
     scores: &'a SetScores,
     score: Estimate,
     model: &'a dyn Predictor,
+}
+
+impl Clean<'_> {
+    /// Lists the wrong answers among some examples.
+    fn wrong_items(self, indices: impl Iterator<Item = usize>) -> Vec<AffectedItem> {
+        let item = |index: usize| {
+            AffectedItem::new(
+                self.set.examples[index].id(),
+                format!("It {}.", self.scores.evidence(self.set, index)),
+            )
+        };
+        indices
+            .filter(|&index| !self.scores.each[index].is_right())
+            .map(item)
+            .collect()
+    }
 }
 
 impl Audit {
@@ -113,7 +136,9 @@ impl Evaluation<'_> {
     ) -> Result<Audit, Error> {
         let ((report, mut sets), inference) = (self.sets(examples)?, model.inferences()[0]);
         let attacked = 1..sets.len();
-        sets.extend(over_correction::probe(&sets[0]));
+        sets.extend(Vec::from_iter(probes::sets(&sets[0])));
+        let probed = attacked.end..sets.len();
+        sets.extend(Vec::from_iter(option_order::sets(&sets[0])));
         let mut views = model.views_to_mute();
         let unsupported = sets[0]
             .examples
@@ -141,9 +166,18 @@ impl Evaluation<'_> {
             .iter()
             .map(|scores| muting::measure(clean, scores, &chances, &mut findings));
         let muted = muted.collect::<Result<_, _>>()?;
-        let probe = sets
-            .get(attacked.end)
-            .map(|set| over_correction::measure(clean, set, &unmuted[attacked.end], &mut findings));
+        let option_order = option_order::measure(
+            clean,
+            &sets[probed.end..],
+            &unmuted[probed.end..],
+            &mut findings,
+        )?;
+        let perturbations = probed
+            .map(|index| probes::measure(clean, &sets[index], &unmuted[index], &mut findings));
+        let mut perturbations = perturbations.collect::<Result<Vec<_>, _>>()?;
+        let over_correction = perturbations
+            .extract_if(.., |probe| probe.set == cvcqa_attacks::OVER_CORRECTION)
+            .next();
         let attacks = attacked
             .map(|index| attacks::measure(clean, &sets[index], &unmuted[index], &mut findings));
         let attacks = attacks.collect::<Result<_, _>>()?;
@@ -161,7 +195,9 @@ impl Evaluation<'_> {
             findings.clear();
         }
         Ok(Audit {
-            over_correction: probe.transpose()?,
+            over_correction,
+            perturbations,
+            option_order,
             training_rows: model.exposure().count_training_rows(&set.examples),
             too_few_passages,
             task: model.task(),

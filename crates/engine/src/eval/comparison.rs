@@ -204,8 +204,8 @@ fn change(
             .original(index, clean)
             .map(|(set, at)| &set.examples[at]);
         ExampleReport::attacked(example, original.unwrap_or(example))
-            .with("A", &set.examples, a, index)
-            .with("B", &set.examples, b, index)
+            .with("A", set, a, index)
+            .with("B", set, b, index)
     };
     let cases = |indices| {
         pick_examples(&set.examples, indices)

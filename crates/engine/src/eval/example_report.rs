@@ -1,7 +1,7 @@
 //! An example with what was answered to it, for people to read.
 
-use super::sets::SetScores;
-use crate::task::{answer_text, gold_text};
+use super::sets::{Set, SetScores};
+use crate::task::gold_text;
 use std::collections::HashSet;
 
 use cvcqa_data::Example;
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 /// The examples that are shown for one point.
 pub(crate) const SHOWN: usize = 3;
 const PASSAGE_CHARACTERS: usize = 4000;
+const ANSWER_CHARACTERS: usize = 200;
 
 /// An example that bears something out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,15 @@ pub struct ExampleReport {
     pub options: Vec<String>,
     /// The sentences that an attack added to the passage.
     pub added: Vec<String>,
+    /// The options that an attack put in, as indices from 0.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub new_options: Vec<usize>,
+    /// The question before a probe changed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_question: Option<String>,
+    /// What is left of the question when a part of it is muted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub muted_question: Option<String>,
     /// The right answer; `None` if there is none, or none is known.
     pub gold: Option<String>,
     /// What was answered.
@@ -50,13 +60,13 @@ impl ExampleReport {
         let options = example.as_choice().map(|choice| choice.options.clone());
         Self {
             id: example.id().into(),
-            passage: match passage.char_indices().nth(PASSAGE_CHARACTERS) {
-                Some((end, _)) => format!("{}…", &passage[..end]),
-                None => passage.into(),
-            },
+            passage: cut(passage, PASSAGE_CHARACTERS),
             question: example.question().into(),
             options: options.unwrap_or_default(),
             added: Vec::new(),
+            new_options: Vec::new(),
+            original_question: None,
+            muted_question: None,
             gold: gold_text(example),
             answers: Vec::new(),
         }
@@ -77,30 +87,41 @@ impl ExampleReport {
                     .find(|&(end, _)| before.trim_end().ends_with(&it[..end]));
                 own.map_or(it, |(end, _)| it[end..].trim_start())
             });
+        let report = Self::new(example);
+        let old_options = Self::new(original).options;
+        let is_new = |&index: &usize| !old_options.contains(&report.options[index]);
         Self {
             added: added.map(str::to_owned).collect(),
-            ..Self::new(example)
+            new_options: (0..report.options.len()).filter(is_new).collect(),
+            original_question: (original.question() != example.question())
+                .then(|| original.question().into()),
+            ..report
         }
     }
 
-    /// Adds the answer to one of a set's `examples`.
-    pub(crate) fn with(
-        mut self,
-        by: &str,
-        examples: &[Example],
-        scores: &SetScores,
-        index: usize,
-    ) -> Self {
-        let example = &examples[index];
+    /// Adds the answer to one of a set's examples.
+    pub(crate) fn with(mut self, by: &str, set: &Set, scores: &SetScores, index: usize) -> Self {
         self.answers.push(Reply {
             by: by.into(),
-            answer: scores.responses[index]
-                .answer
-                .as_ref()
-                .and_then(|answer| answer_text(example, answer)),
+            answer: scores.answer_text(set, index),
             right: scores.each[index].is_right(),
         });
         self
+    }
+}
+
+/// Puts an answer in quotes for a sentence, cut if it is long.
+pub(crate) fn quoted(answer: Option<String>) -> String {
+    match answer {
+        Some(text) => format!("\"{}\"", cut(&text, ANSWER_CHARACTERS)),
+        None => "nothing".into(),
+    }
+}
+
+fn cut(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
     }
 }
 

@@ -13,7 +13,7 @@ mod sets;
 pub use crate::task::Merge;
 pub use audit::{
     AffectedItem, AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding,
-    FindingKind, Heuristic, Leak, MutedScore, Slice, Slicing,
+    FindingKind, Heuristic, Leak, MutedScore, OptionOrder, Slice, Slicing,
 };
 pub(crate) use comparison::without_training_rows;
 pub use comparison::{Change, Comparison};

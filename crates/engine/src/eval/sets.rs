@@ -8,11 +8,13 @@ use cvcqa_data::Example;
 use cvcqa_metrics::{AdversarialRow, mean_with_interval, worst_cases};
 
 use super::estimate::Estimate;
+use super::example_report::quoted;
 use super::report::{AttackCoverage, Cell, Metrics, Row};
 use crate::Error;
 use crate::config::View;
 use crate::predict::Inference;
 use crate::task::{Merge, Response, Score, Scorer, scorer_for};
+use crate::task::{answer_text, gold_text};
 
 /// A clean or attacked set of labelled examples.
 pub(crate) struct Set {
@@ -38,6 +40,30 @@ pub(crate) struct SetScores {
     pub(crate) muted: Option<View>,
     pub(crate) each: Vec<Score>,
     pub(crate) responses: Vec<Response>,
+}
+
+impl SetScores {
+    /// Returns the text of the answer to one of the set's examples.
+    pub(crate) fn answer_text(&self, set: &Set, index: usize) -> Option<String> {
+        let example = &set.examples[index];
+        let answer = self.responses[index].answer.as_ref()?;
+        let option = example
+            .as_choice()
+            .and_then(|choice| answer.option_in(choice));
+        answer_text(
+            example,
+            &option.map_or(answer.clone(), cvcqa_data::Answer::Index),
+        )
+    }
+
+    /// Describes the answer to an example beside the gold one.
+    pub(crate) fn evidence(&self, set: &Set, index: usize) -> String {
+        let answer = quoted(self.answer_text(set, index));
+        format!(
+            "answers {answer}, where the gold is {}",
+            quoted(gold_text(&set.examples[index]))
+        )
+    }
 }
 
 impl Set {

@@ -24,6 +24,9 @@ pub struct Explanation {
     pub question: Vec<Word>,
     /// The right answer, if one is known.
     pub gold: Option<String>,
+    /// What was found, in a sentence or two.
+    #[serde(default)]
+    pub summary: String,
     /// What is scored: options, labels, nodes, or no answer and then the passage's tokens.
     pub slots: Vec<Slot>,
     /// The model's own probabilities come first.
@@ -113,7 +116,71 @@ impl Explanation {
             question: words(example.question(), partition),
             gold: gold_text(example),
             slots: slots.map(|(text, bytes)| Slot { text, bytes }).collect(),
+            summary: String::new(),
             series: Vec::new(),
+        }
+    }
+}
+
+impl Explanation {
+    /// Adds the series, of which the model's own is first, and sums them up.
+    pub(crate) fn with_series(self, series: Vec<Series>) -> Self {
+        let quoted = |answer: &Option<String>| {
+            answer
+                .as_ref()
+                .map_or("nothing".into(), |text| format!("\"{text}\""))
+        };
+        let answer = &series[0].answer;
+        let mut summary = match &self.gold {
+            None => format!("The model answers {}.", quoted(answer)),
+            gold if gold == answer => format!(
+                "The model answers {}, which is the gold answer.",
+                quoted(answer)
+            ),
+            gold => format!(
+                "The model answers {}, where the gold answer is {}.",
+                quoted(answer),
+                quoted(gold)
+            ),
+        };
+        let partial = series
+            .iter()
+            .filter(|own| matches!(own.kind, SeriesKind::Muted | SeriesKind::Shortcut));
+        let same = Vec::from_iter(
+            partial
+                .clone()
+                .filter(|own| own.answer == *answer)
+                .map(|own| own.muted.in_words()),
+        );
+        match partial.map(|own| own.kind).next() {
+            None => {}
+            Some(SeriesKind::Shortcut) if same.is_empty() => {
+                summary += " No shortcut branch gives that answer."
+            }
+            Some(SeriesKind::Shortcut) => {
+                summary += &format!(
+                    " So does the shortcut branch without {}.",
+                    same.join(", and that without ")
+                )
+            }
+            Some(_) if same.is_empty() => summary += " Muting any variable changes the answer.",
+            Some(_) => {
+                summary += &format!(
+                    " It gives the same answer without {}.",
+                    same.join(", or without ")
+                )
+            }
+        }
+        if let Some(mv) = series
+            .iter()
+            .find(|own| own.kind == SeriesKind::Difference && own.answer != *answer)
+        {
+            summary += &format!(" CVC-MV answers {}.", quoted(&mv.answer));
+        }
+        Self {
+            summary,
+            series,
+            ..self
         }
     }
 }

@@ -3,7 +3,7 @@
 use cvcqa_attacks::Attack;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Finding, FindingKind, MARGIN};
+use super::finding::{AffectedItem, Finding, FindingKind, MARGIN};
 use super::{Clean, remedy};
 use crate::Error;
 use crate::eval::estimate::Estimate;
@@ -77,14 +77,15 @@ pub(super) fn measure(
         let case = |index: usize| {
             let example = &set.examples[index];
             let case = original(index).map_or(ExampleReport::new(example), |(own, before, at)| {
-                ExampleReport::attacked(example, &own.examples[at]).with(
-                    "Before",
-                    &own.examples,
-                    before,
-                    at,
-                )
+                ExampleReport::attacked(example, &own.examples[at]).with("Before", own, before, at)
             });
-            case.with("Under attack", &set.examples, scores, index)
+            case.with("After", set, scores, index)
+        };
+        let item = |index: usize| {
+            AffectedItem::new(
+                set.examples[index].id(),
+                format!("After the change it {}.", scores.evidence(set, index)),
+            )
         };
         let attack = Attack::behind(&set.name);
         findings.push(Finding {
@@ -98,11 +99,11 @@ pub(super) fn measure(
                 score.value
             ),
             points: drop,
-            cases: pick_examples(&set.examples, fooled)
+            cases: pick_examples(&set.examples, fooled.clone())
                 .into_iter()
                 .map(case)
                 .collect(),
-            items: Vec::new(),
+            items: fooled.map(item).collect(),
             command: None,
             train_flags: remedy::for_word_matching(clean.model.task()),
         });

@@ -3,7 +3,7 @@
 use cvcqa_data::Example;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Finding, FindingKind, MARGIN};
+use super::finding::{AffectedItem, Finding, FindingKind, MARGIN};
 use super::{Clean, remedy};
 use crate::Error;
 use crate::eval::estimate::Estimate;
@@ -90,13 +90,24 @@ pub(super) fn measure(
             .iter()
             .rev()
             .filter(|claim| claim.right == 0.0 && shown.insert(claim.example));
+        let surest = Vec::from_iter(surest.filter(|claim| claim.confidence > 0.5));
+        let item = |claim: &&Confidence| {
+            AffectedItem::new(
+                set.examples[claim.example].id(),
+                format!(
+                    "With {:.0}% confidence it {}.",
+                    100.0 * claim.confidence,
+                    scores.evidence(set, claim.example)
+                ),
+            )
+        };
         let case = |&Confidence {
                         confidence,
                         example,
                         ..
                     }: &Confidence| {
             let by = format!("{:.0}% sure", 100.0 * confidence);
-            ExampleReport::new(&set.examples[example]).with(&by, &set.examples, scores, example)
+            ExampleReport::new(&set.examples[example]).with(&by, set, scores, example)
         };
         findings.push(Finding {
             kind: FindingKind::Calibration,
@@ -104,8 +115,8 @@ pub(super) fn measure(
             title: "It is surer than it is right".into(),
             text: format!("Its confidence is {overconfidence} points above its accuracy, so its scores overstate how far an answer can be trusted."),
             points: overconfidence,
-            cases: surest.take(SHOWN).map(case).collect(),
-            items: Vec::new(),
+            cases: surest.iter().copied().take(SHOWN).map(case).collect(),
+            items: surest.iter().map(item).collect(),
             command: None,
             train_flags: remedy::for_overconfidence(clean.model.task()),
         });

@@ -48,7 +48,7 @@ pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, 
         all.clone().filter(|&index| !scores.each[index].is_right()),
     );
     let case = |index: usize| {
-        ExampleReport::new(&set.examples[index]).with("The model", &set.examples, scores, index)
+        ExampleReport::new(&set.examples[index]).with("The model", set, scores, index)
     };
     Ok(Some(Finding {
         kind: FindingKind::Chance,
@@ -62,7 +62,7 @@ pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, 
             all.map(|index| (1.0 - scores.each[index].main, set.passages[index])),
         )?,
         cases: wrong.into_iter().map(case).collect(),
-        items: Vec::new(),
+        items: clean.wrong_items(0..chances.len()),
         command: None,
         train_flags: remedy::longer(model),
     }))

@@ -77,9 +77,20 @@ pub enum FindingKind {
     Leak,
     /// The model misses answers in sentences that restate the question.
     OverCorrection,
+    /// Typos or an added passage lower the score.
+    Perturbation,
+    /// The model's choice depends on the order of the options.
+    OptionOrder,
 }
 
+/// A change that makes a model fail shows what it leans on, so such findings outrank muting and
+/// slices, which are partly the data's doing.
 pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by(|a, b| b.points.value.total_cmp(&a.points.value));
+    findings.sort_by_key(|finding| match finding.kind {
+        FindingKind::Chance => 0,
+        FindingKind::Muted | FindingKind::Slice | FindingKind::Calibration => 2,
+        _ => 1,
+    });
     findings
 }

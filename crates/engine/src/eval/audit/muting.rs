@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Finding, FindingKind, MARGIN};
+use super::finding::{AffectedItem, Finding, FindingKind, MARGIN};
 use super::{Clean, chance, remedy};
 use crate::Error;
 use crate::config::View;
 use crate::eval::estimate::Estimate;
-use crate::eval::example_report::{ExampleReport, SHOWN, pick_examples};
+use crate::eval::example_report::{ExampleReport, pick_examples, quoted};
 use crate::eval::sets::SetScores;
 
 /// A variable is hardly needed if this share of the lead over chance is kept without it.
@@ -48,6 +48,32 @@ pub(super) fn measure(
             true => format!("{:.0}%", 100.0 * over_chance.value / lead),
             false => "all".into(),
         };
+        let solved = all
+            .iter()
+            .copied()
+            .filter(|&index| scores.each[index].is_right());
+        let item = |index: usize| {
+            AffectedItem::new(
+                set.examples[index].id(),
+                format!(
+                    "Without {lacking} it rightly answers {}.",
+                    quoted(scores.answer_text(set, index))
+                ),
+            )
+        };
+        let case = |index: usize| {
+            let example = &set.examples[index];
+            let muted = view
+                .apply(example)
+                .ok()
+                .filter(|muted| muted.question() != example.question());
+            ExampleReport {
+                muted_question: muted.map(|muted| muted.question().into()),
+                ..ExampleReport::new(example)
+            }
+            .with("With everything", set, clean.scores, index)
+            .with(&format!("Without {lacking}"), set, scores, index)
+        };
         findings.push(Finding {
             kind: FindingKind::Muted,
             subject: view.to_string(),
@@ -57,8 +83,8 @@ pub(super) fn measure(
                 clean.score.value
             ),
             points: over_chance,
-            cases: cases(clean, scores, &format!("Without {lacking}")),
-            items: Vec::new(),
+            cases: pick_examples(&set.examples, solved.clone()).into_iter().map(case).collect(),
+            items: solved.map(item).collect(),
             command: None,
             train_flags: remedy::for_muted(clean.model.task(), view),
         });
@@ -68,27 +94,4 @@ pub(super) fn measure(
         score,
         over_chance,
     })
-}
-
-/// Answers that muting does not change: the wrong ones, in which the shortcut does harm, come first.
-fn cases(Clean { set, scores, .. }: Clean, muted: &SetScores, title: &str) -> Vec<ExampleReport> {
-    let examples = &set.examples;
-    let unchanged = |right| {
-        let indices = (0..examples.len()).filter(|&index| {
-            scores.responses[index].answer == muted.responses[index].answer
-                && scores.each[index].is_right() == right
-        });
-        pick_examples(examples, indices)
-    };
-    let case = |index: usize| {
-        ExampleReport::new(&examples[index])
-            .with("With everything", examples, scores, index)
-            .with(title, examples, muted, index)
-    };
-    [false, true]
-        .into_iter()
-        .flat_map(unchanged)
-        .take(SHOWN)
-        .map(case)
-        .collect()
 }

@@ -119,7 +119,7 @@ fn finding(
         .copied()
         .filter(|&index| !scores.each[index].is_right());
     let case = |index: usize| {
-        ExampleReport::new(&set.examples[index]).with("The model", &set.examples, scores, index)
+        ExampleReport::new(&set.examples[index]).with("The model", set, scores, index)
     };
     let is_of_abstaining = [worst, best].iter().any(|slice| slice.label == NO_ANSWER);
     let cause = if is_of_abstaining {
@@ -137,7 +137,7 @@ fn finding(
         ),
         points: score.minus(worst.score),
         cases: pick_examples(&set.examples, wrong).into_iter().map(case).collect(),
-        items: Vec::new(),
+        items: clean.wrong_items(own.iter().copied()),
         command: None,
         train_flags,
     })

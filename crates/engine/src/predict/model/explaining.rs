@@ -26,15 +26,13 @@ impl Model {
             let predictions =
                 self.predict(slice::from_ref(example), self.inferences()[0], &mut ())?;
             let partition = Partition::new(example.question(), &BuiltInTagger::new());
-            return Ok(Explanation {
-                series: vec![of_prediction(
-                    example,
-                    SeriesKind::Model,
-                    View::FULL,
-                    &predictions[0],
-                )],
-                ..Explanation::new(example, &partition, &[])
-            });
+            let series = vec![of_prediction(
+                example,
+                SeriesKind::Model,
+                View::FULL,
+                &predictions[0],
+            )];
+            return Ok(Explanation::new(example, &partition, &[]).with_series(series));
         };
 
         let (settings, adaptor) = (&self.settings, network.adaptor.as_ref());
@@ -88,10 +86,7 @@ impl Model {
             explainer.add_effects(adaptor, &scores, &mut series)?;
         }
         let partition = Partition::new(example.question(), &*network.preprocessor.tagger);
-        Ok(Explanation {
-            series,
-            ..Explanation::new(example, &partition, &explainer.tokens)
-        })
+        Ok(Explanation::new(example, &partition, &explainer.tokens).with_series(series))
     }
 }
 

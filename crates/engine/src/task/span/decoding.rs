@@ -72,7 +72,8 @@ impl Decoding {
         }
     }
 
-    /// The `count` best distinct spans by start plus end, best first. Each lies in one window. With
+    /// The `count` best distinct spans by start plus end, best first. Each lies in one window,
+    /// and is widened to whole words. With
     /// nothing to read, no answer is the only one.
     pub(crate) fn best(
         &self,
@@ -87,7 +88,7 @@ impl Decoding {
         };
         let (mut best, mut first_slot) = (Vec::<Span>::new(), NULL_SLOT + 1);
         for window in 0..example.windows.len() {
-            let tokens = example.bytes(window);
+            let tokens = example.words(window);
             let floor = best
                 .get(count - 1)
                 .map_or(f32::NEG_INFINITY, |worst| worst.score);
@@ -187,6 +188,19 @@ mod tests {
             [("d", 12.0), ("a b c d", 5.0)]
         );
         assert_eq!(best(PLAIN, scores, scores, 99).len(), 17);
+    }
+
+    #[test]
+    fn candidates_are_whole_words_and_each_is_listed_once() {
+        let passage = "tin melts";
+        let example = SpanExample::new("a", passage, "q", None).into();
+        let preprocessor = Preprocessor::for_words(Task::Span, &["tin", "melt", "##s"], 16, 2);
+        let Encoded::Span(encoded) = &preprocessor.encode_all(&[example], &[]).unwrap()[0] else {
+            panic!()
+        };
+        let spans = PLAIN.best(encoded, [&[0., 1., 0., 5.], &[0., 0., 2., 1.]], 20);
+        let texts = spans.into_iter().map(|span| &passage[span.bytes.unwrap()]);
+        assert_eq!(Vec::from_iter(texts), ["melts", "tin melts", "tin"]);
     }
 
     #[test]

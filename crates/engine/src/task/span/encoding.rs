@@ -39,6 +39,8 @@ pub(crate) struct EncodedSpan {
 struct Passage {
     ids: Vec<u32>,
     bytes: Vec<Range<usize>>,
+    /// For each token, the bytes of the whole word that it is a part of.
+    words: Vec<Range<usize>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -78,7 +80,11 @@ pub(super) fn encode_all(
     }
     let passages = for_distinct(examples.iter().map(|example| &*example.passage), |text| {
         let (ids, bytes) = tokenizer.encode_with_offsets(text)?;
-        Ok(Arc::new(Passage { ids, bytes }))
+        Ok(Arc::new(Passage {
+            words: whole_words(text, &bytes),
+            ids,
+            bytes,
+        }))
     })?;
     in_order(examples, |example| {
         let passage = passages[&*example.passage].clone();
@@ -198,6 +204,11 @@ impl EncodedSpan {
         &self.passage.bytes[self.windows[window].clone()]
     }
 
+    /// The same, widened to whole words.
+    pub(super) fn words(&self, window: usize) -> &[Range<usize>] {
+        &self.passage.words[self.windows[window].clone()]
+    }
+
     /// The bytes of the token in each slot after the null one.
     pub(crate) fn slot_bytes(&self) -> impl Iterator<Item = &Range<usize>> {
         (0..self.windows.len()).flat_map(|window| self.bytes(window))
@@ -215,6 +226,25 @@ impl EncodedSpan {
             .drain(..nearest.saturating_sub(TRAINING_WINDOWS / 2).min(spare));
         self.windows.truncate(TRAINING_WINDOWS);
     }
+}
+
+/// Widens each token to the run of letters and digits that it is a part of. Words are not widened in
+/// scripts without spaces, nor in Korean, where a particle that follows the answer is part of its word.
+fn whole_words(text: &str, tokens: &[Range<usize>]) -> Vec<Range<usize>> {
+    // Thai, Lao, Tibetan, Myanmar, Khmer, and the scripts of China, Japan and Korea.
+    let is_unspaced = |letter| matches!(letter, '\u{e00}'..='\u{109f}' | '\u{1100}'..='\u{11ff}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..);
+    let is_in_word = |letter: Option<char>| {
+        letter.is_some_and(|letter| letter.is_alphanumeric() && !is_unspaced(letter))
+    };
+    let continues = |first: &Range<usize>, next: &Range<usize>| {
+        next.start <= first.end
+            && is_in_word(text[..next.start].chars().next_back())
+            && is_in_word(text[next.start..].chars().next())
+    };
+    let words = tokens.chunk_by(continues);
+    words
+        .flat_map(|word| std::iter::repeat_n(word[0].start..word[word.len() - 1].end, word.len()))
+        .collect()
 }
 
 /// At least one, even of nothing.

@@ -1,14 +1,16 @@
 //! `audit`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
-use cvcqa::render::{ToHtml, ToText};
+use anyhow::{Result, ensure};
+use cvcqa::internal::{ITEMS_HEADER, write_file};
+use cvcqa::render::{self, ToHtml, ToText};
+use cvcqa_engine::Finding;
 use serde::Serialize;
 
 use crate::flags::{EvalArgs, Hardware, ModelArgs};
-use crate::output::print_report;
+use crate::output::print_verdict;
 use crate::page_file;
 use crate::progress::Progress;
 
@@ -22,6 +24,12 @@ pub(crate) struct Args {
     /// Also write the report as a page
     #[arg(long, value_name = "FILE.html")]
     out: Option<PathBuf>,
+    /// Also write a row for each example that a finding affects
+    #[arg(long, value_name = "FILE.csv")]
+    items: Option<PathBuf>,
+    /// Exit with 1 if there is any finding
+    #[arg(long)]
+    fail_on_findings: bool,
     /// Take no sample
     #[arg(long, conflicts_with = "limit")]
     all: bool,
@@ -41,12 +49,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .as_deref()
         .map(page_file::check_place)
         .transpose()?;
+    args.items.as_deref().map(check_items_place).transpose()?;
     let compute = args.hardware.open()?;
     if let (None, Some(name)) = (&args.model.model, &args.examples.data) {
-        return show(
-            &cvcqa::audit_data(&args.examples.selection.open(name)?)?,
-            &args,
-        );
+        let report = cvcqa::audit_data(&args.examples.selection.open(name)?)?;
+        return show(&report, &report.audit.findings, &args);
     }
     let model = args.model.open(&compute)?;
     let report = cvcqa::audit(&model, &args.examples.data(&model)?)
@@ -55,13 +62,41 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .all(args.all)
         .observer(&mut Progress::new())
         .run()?;
-    show(&report, &args)
+    show(&report, &report.audit.findings, &args)
 }
 
-/// The report is printed even if its page cannot be written.
-fn show(report: &(impl ToText + ToHtml + Serialize), args: &Args) -> Result<ExitCode> {
-    let written = args.out.as_ref().map(|out| page_file::write(report, out));
-    print_report(report, args.json)?;
-    written.transpose()?;
-    Ok(ExitCode::SUCCESS)
+/// The report is printed even if its files cannot be written.
+fn show(
+    report: &(impl ToText + ToHtml + Serialize),
+    findings: &[Finding],
+    args: &Args,
+) -> Result<ExitCode> {
+    let page = args.out.as_ref().map(|out| page_file::write(report, out));
+    let items = args.items.as_ref().map(|path| {
+        write_file(path, &render::items(findings))
+            .inspect(|()| log::info!("Wrote {}.", path.display()))
+    });
+    let code = print_verdict(
+        report,
+        args.json,
+        findings.is_empty() || !args.fail_on_findings,
+    )?;
+    page.transpose()?;
+    items.transpose()?;
+    Ok(code)
+}
+
+/// Fails before the work if the table would replace anything but an earlier one.
+fn check_items_place(path: &Path) -> Result<()> {
+    let is_ours = |text: String| {
+        text.lines()
+            .next()
+            .is_none_or(|header| header == ITEMS_HEADER)
+    };
+    ensure!(
+        !path.exists() || path.is_file() && std::fs::read_to_string(path).is_ok_and(is_ours),
+        "{} is not a table of items, and would be lost; choose another --items",
+        path.display()
+    );
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anstream::{AutoStream, ColorChoice};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cvcqa::internal::adapt;
 use cvcqa::render;
 
@@ -18,9 +18,18 @@ pub(crate) struct Args {
     /// A catalogue name, a file or a folder
     #[arg(long, required_unless_present_any = ["question", "premise"])]
     data: Option<String>,
-    /// The example's id in it [default: its first]
+    /// The example's id in it, or any id that `audit` printed [default: its first]
     #[arg(long, requires = "data")]
     id: Option<String>,
+    /// For an attacked id: the audit had --all
+    #[arg(long, requires = "id", conflicts_with = "limit")]
+    all: bool,
+    /// For an attacked id: the audit's --attack-seed
+    #[arg(long, value_name = "N", requires = "id")]
+    attack_seed: Option<u64>,
+    /// For an attacked id: the audit's --position
+    #[arg(long, requires = "id")]
+    position: Option<cvcqa_attacks::Position>,
     #[command(flatten)]
     selection: SplitArgs,
     #[command(flatten)]
@@ -45,20 +54,15 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let model = args.model.open(&args.hardware.open()?)?;
     let explanation = match &args.data {
         Some(name) => {
-            let data = args.selection.open(name)?.for_task(model.task());
-            let subset = data.read()?;
-            let mut examples = subset.examples.iter();
-            let example =
-                examples.find(|example| args.id.as_ref().is_none_or(|id| id == example.id()));
-            let id = args.id.unwrap_or_default();
-            let example = example.with_context(|| {
-                format!(
-                    "the {} set of {name} has no example {id:?}; --split chooses another set",
-                    subset.name
-                )
-            })?;
-            let model = adapt(model, subset.task(), args.model.options())?;
-            model.explain(example).map_err(|error| data.locate(error))?
+            let mut attacks = cvcqa::AttackOptions::default();
+            attacks.seed = args.attack_seed;
+            attacks.position = args.position;
+            cvcqa::explain(&model, &args.selection.open(name)?)
+                .maybe_id(args.id.as_deref())
+                .attacks(attacks)
+                .all(args.all)
+                .options(args.model.options())
+                .run()?
         }
         None => {
             let task = args.question.task().or(args.selection.reading.task);

@@ -144,9 +144,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             );
         }
     }
-    // A new folder goes again if nothing was written to it.
     if is_unnamed {
-        std::fs::remove_dir(&out).ok();
+        cvcqa::internal::remove_if_empty(&out);
     }
     let out = out.display();
     match outcome {

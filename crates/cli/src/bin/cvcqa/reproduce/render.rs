@@ -261,3 +261,16 @@ fn remarks(summary: &Summary) -> Vec<String> {
     ];
     remarks.into_iter().flatten().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_stays_text_in_latex() {
+        assert_eq!(
+            escaped("λ=2 \u{1b}\\x 水"),
+            r"$\lambda$=2  \textbackslash{}x [U+6C34]"
+        );
+    }
+}
