@@ -15,10 +15,13 @@ mod gpu;
 mod hub;
 #[cfg(unix)]
 mod interruption;
+mod library;
 mod methods;
 mod nodes;
 mod precision;
 mod real;
+mod released_api;
+mod released_interface;
 mod repair;
 mod reproduce;
 mod sandbox;
