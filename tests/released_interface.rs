@@ -103,7 +103,7 @@ fn with_inputs() -> Sandbox {
         "page.html",
         r#"<h1>Kites</h1><p>Ivo sold the kite. Una left.</p><table><tr><td>Red</td></tr></table><img alt="A kite" src="kite.png">"#,
     );
-    for number in 0..8 {
+    for number in 0..40 {
         sandbox.write(
             &format!("pages/{number}.html"),
             format!(
@@ -116,6 +116,11 @@ fn with_inputs() -> Sandbox {
         r#"{"passage": "Ivo left.", "question": "Who left?", "options": ["Ivo", "Una"], "answer": 0}
 {"passage": "Ivo left.", "question": "Who left?", "options": ["Ivo", "Una"], "answer": 7}"#,
     );
+    sandbox.write("heuristics.jsonl", r#"{"premise": "Ivo saw Una.", "hypothesis": "Una saw Ivo.", "label": "non-entailment", "heuristic": "lexical_overlap"}
+{"premise": "Ivo and Una left.", "hypothesis": "Una left.", "label": "entailment", "heuristic": "subsequence"}"#);
+    sandbox.write("variants.jsonl", r#"{"id": "q1", "passage": "Ivo left.", "question": "Who left?", "answers": ["Ivo"]}
+{"id": "q2", "variant_of": "q1", "passage": "Ivo left. Una ran.", "question": "Who left?", "answers": ["Ivo"]}"#);
+    sandbox.write("repeated.jsonl", sandbox.read("choice.jsonl").repeat(2));
     sandbox.write(
         "recipe.toml",
         r#"title = "Ours"
@@ -165,4 +170,42 @@ fn json_of_the_other_commands_has_the_released_keys() {
         &with_inputs(),
         include_str!("fixtures/released/other-keys.txt"),
     );
+}
+
+/// A report counts the examples that an attack skipped in an object whose keys are these phrases.
+#[test]
+fn the_reasons_for_skipping_an_example_keep_their_keys() {
+    use cvcqa_attacks::SkipReason::*;
+    #[rustfmt::skip]
+    let keys = [
+        (OtherTask, "of another task"),
+        (NoGoldAnswer, "with no gold answer"),
+        (DuplicateOptions, "with duplicate options"),
+        (TooFewOptions, "with too few wrong options"),
+        (NegativeQuestion, "with a NOT or EXCEPT question"),
+        (OpenQuestion, "with a question that any true statement answers"),
+        (GoldNamesOptions, "with an answer that refers to other options"),
+        (NoTruthToBorrow, "with too few safe answers to borrow"),
+        (NoSafeSentence, "with no safe sentence in the passage"),
+        (NoEntity, "with no replaceable entity in a wrong option"),
+        (NoWordNet, "for want of WordNet"),
+        (Unanswerable, "with an unanswerable question"),
+        (NotEnglish, "with a question that is not in English"),
+        (NoStatement, "with a question that no rule turns into a statement"),
+        (NoVerb, "with no verb to replace"),
+        (NoOtherVerb, "with no other verb that fits"),
+        (NothingToAlter, "with nothing to alter in the question"),
+        (NoFakeAnswer, "with no safe fake answer"),
+        (GoldInSentence, "with a gold answer in the question"),
+        (NotInSheet, "with no row in the sheet"),
+        (Unreviewed, "unreviewed"),
+        (Rejected, "rejected in review"),
+        (EmptyQuestion, "with a question that has no words"),
+        (GoldRepeatsQuestion, "with a gold node that repeats the question"),
+        (NoLookalike, "with no like node in another document"),
+        (NoSafeLookalike, "with only like nodes that might answer the question"),
+    ];
+    for (reason, key) in keys {
+        assert_eq!(reason.to_string(), key);
+    }
 }
