@@ -1,6 +1,7 @@
 //! The interface of an encoder layer, the blocks that layers are made of, and BERT's layer.
 
 use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use burn::prelude::*;
@@ -16,7 +17,8 @@ use crate::batch::Rows;
 use crate::source::Source;
 use crate::{BertConfig, Error, TokenBatch};
 
-pub(crate) trait Layer: Debug + Send + Sync {
+// The public models were released as unwind safe, and hold their layers as trait objects.
+pub(crate) trait Layer: Debug + Send + Sync + RefUnwindSafe {
     /// Takes `[tokens, width]`, and gives a row for each wanted token. Keys and values come from every
     /// token, and all else is computed for the wanted ones only.
     fn forward(&self, hidden: Tensor<2>, context: &Context, wanted: Wanted) -> Tensor<2>;
