@@ -37,7 +37,8 @@ macro_rules! fields {
     };
     ($value:ident, $($path:ident)::+, { $field:tt: $type:ty, $($rest:tt)+ }) => {
         if let $($path)::+ { $field: field, .. } = &$value {
-            let _: std::marker::PhantomData<$type> = super::type_of(field);
+            let found = super::type_of(field);
+            let _: std::marker::PhantomData<$type> = found;
         }
         fields!($value, $($path)::+, { $($rest)+ });
     };
