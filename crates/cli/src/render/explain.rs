@@ -184,6 +184,7 @@ impl Panel {
                 .bytes
                 .clone()
                 .filter(|bytes| bytes.start >= end && depth.abs() >= 0.02)
+                .filter(|bytes| passage.get(bytes.clone()).is_some())
             {
                 pieces.push(plain(&passage[end..bytes.start]));
                 end = bytes.end;

@@ -49,8 +49,8 @@ pub struct Word {
 pub struct Slot {
     /// What it says; empty for no answer.
     pub text: String,
-    /// For a token or a node, its bytes in the passage. Files leave them out.
-    #[serde(skip)]
+    /// For a token or a node, its bytes in the passage.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Range<usize>>,
 }
 
