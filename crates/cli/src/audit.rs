@@ -1,15 +1,16 @@
 //! Auditing a model or a data set.
 
 mod advice;
+mod data;
 
-use cvcqa_datasets::SplitName;
-use cvcqa_engine::{Audit, DataAudit, Observer, PredictOptions, Predictor, View};
+use cvcqa_engine::{Audit, Observer, PredictOptions, Predictor, View};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::evaluate::trained_without;
 use crate::subject::Subject;
 use crate::{AttackOptions, Data};
+pub use data::{DataAuditReport, audit_data};
 
 /// The default sample for a predictor whose speed is not known.
 const DEFAULT_SAMPLE: usize = 200;
@@ -36,23 +37,6 @@ pub struct AuditReport {
     /// The measurements and the findings.
     #[serde(flatten)]
     pub audit: Audit,
-    /// The one command to run next.
-    pub next_step: Option<String>,
-}
-
-/// What the audit of a data set found. Serialised, it is the output of `audit --data D --json`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct DataAuditReport {
-    /// The name of the data.
-    pub data: String,
-    /// Whether the data is generated.
-    pub generated: bool,
-    /// The name and the size of each split.
-    pub splits: Vec<(String, usize)>,
-    /// The measurements and the findings.
-    #[serde(flatten)]
-    pub audit: DataAudit,
     /// The one command to run next.
     pub next_step: Option<String>,
 }
@@ -111,45 +95,5 @@ pub fn audit(
         trained_without: trained_without(own),
         audit,
         next_step,
-    })
-}
-
-/// Looks for a data set's shortcuts, duplicates and leaks, in all its splits or in the chosen one.
-pub fn audit_data(data: &Data) -> Result<DataAuditReport> {
-    let mut data = data.clone();
-    if data.limit.take().is_some() {
-        log::warn!("--limit is ignored, since a sample would hide duplicates and leaks");
-    }
-    let names = match data.split {
-        Some(name) => vec![Some(name)],
-        None => data
-            .stored_splits()
-            .into_iter()
-            .map(|split| split.map(SplitName::file))
-            .collect(),
-    };
-    let subsets = names
-        .into_iter()
-        .map(|name| data.read_split(name))
-        .collect::<Result<Vec<_>>>()?;
-    let splits = Vec::from_iter(
-        subsets
-            .iter()
-            .map(|subset| (subset.name, &subset.examples[..])),
-    );
-    let mut audit = DataAudit::new(&splits).map_err(|error| data.locate(error))?;
-    advice::add_commands(&mut audit.findings, &data, audit.task, None);
-    Ok(DataAuditReport {
-        data: data.source().name().into(),
-        generated: data.source().is_generated(),
-        splits: subsets
-            .iter()
-            .map(|subset| (subset.name.into(), subset.total))
-            .collect(),
-        next_step: audit
-            .findings
-            .iter()
-            .find_map(|finding| finding.command.clone()),
-        audit,
     })
 }
