@@ -16,6 +16,7 @@ mod hub;
 #[cfg(unix)]
 mod interruption;
 mod library;
+mod long_passage;
 mod methods;
 mod nodes;
 mod precision;

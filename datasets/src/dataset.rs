@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cvcqa_data::{Contents, Example, Format, ReadOptions, Split, Task};
+use cvcqa_data::{Contents, Example, Format, ReadOptions, SharedContents, Split, Task};
 
 use crate::folder::{self, SplitFile};
 use crate::{Entry, Error, sample::Sample};
@@ -19,7 +19,7 @@ pub struct Dataset {
     task: Option<Task>,
     options: ReadOptions,
     /// The contents of a pipe, which can be read only once.
-    piped: Arc<OnceLock<Contents>>,
+    piped: Arc<OnceLock<SharedContents>>,
     /// Whether the test split is unlabelled. Finding that out takes a read of the split.
     is_test_unlabelled: Arc<OnceLock<bool>>,
 }
@@ -132,19 +132,29 @@ impl Dataset {
 
     /// Reads one split.
     pub fn read(&self, split: Split) -> Result<Contents, Error> {
-        if !self.has(split) {
+        self.read_shared(Some(split)).map(Contents::from)
+    }
+
+    /// Reads everything: each split in turn, then the files that belong to none.
+    pub fn read_all(&self) -> Result<Contents, Error> {
+        self.read_shared(None).map(Contents::from)
+    }
+
+    /// Reads one split, or with `None` everything, and holds each passage once.
+    pub fn read_shared(&self, split: Option<Split>) -> Result<SharedContents, Error> {
+        if let Some(split) = split.filter(|&split| !self.has(split)) {
             return Err(Error::MissingSplit {
                 name: self.name.clone(),
                 split,
                 present: self.splits(),
             });
         }
-        self.read_converted(Some(split))
-    }
-
-    /// Reads everything: each split in turn, then the files that belong to none.
-    pub fn read_all(&self) -> Result<Contents, Error> {
-        self.read_converted(None)
+        let contents = self.read_as_stored(split)?;
+        let task = self.task.unwrap_or(contents.task);
+        contents.into_task(task).map_err(|source| Error::Task {
+            name: self.name().to_owned(),
+            source,
+        })
     }
 
     pub(crate) fn generated(entry: &'static Entry, sample: Sample) -> Self {
@@ -224,23 +234,15 @@ impl Dataset {
         // An unreadable split is kept, so that its error is reported when it is read.
         *self.is_test_unlabelled.get_or_init(|| {
             self.read_as_stored(Some(Split::Test)).is_ok_and(|test| {
-                !test.examples.is_empty() && test.examples.iter().all(lacks_label)
+                let mut examples = test.examples.without_passages();
+                !test.examples.is_empty() && examples.all(|(example, _)| lacks_label(example))
             })
         })
     }
 
-    fn read_converted(&self, split: Option<Split>) -> Result<Contents, Error> {
-        let contents = self.read_as_stored(split)?;
-        let task = self.task.unwrap_or(contents.task);
-        contents.into_task(task).map_err(|source| Error::Task {
-            name: self.name().to_owned(),
-            source,
-        })
-    }
-
-    fn read_as_stored(&self, split: Option<Split>) -> Result<Contents, Error> {
+    fn read_as_stored(&self, split: Option<Split>) -> Result<SharedContents, Error> {
         let files = match &self.origin {
-            Origin::Generated(sample) => return Ok(sample.built_in(split)),
+            Origin::Generated(sample) => return Ok(sample.built_in(split).into()),
             Origin::Files(files) => files,
         };
         let paths: Vec<_> = files
@@ -252,7 +254,7 @@ impl Dataset {
             .piped
             .get()
             .cloned()
-            .map_or_else(|| self.options.read(&paths), Ok)?;
+            .map_or_else(|| self.options.read_shared(&paths), Ok)?;
         if self.file().is_some_and(|file| !file.is_file()) {
             self.piped.get_or_init(|| contents.clone());
         }

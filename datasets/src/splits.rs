@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 use std::str::FromStr;
 
-use cvcqa_data::{Example, Split, Task, hold_out, sample};
+use cvcqa_data::{Example, SharedExamples, Split, Task};
 
 use crate::Dataset;
 
@@ -75,12 +75,12 @@ pub struct SplitPlan {
 
 impl SplitPlan {
     /// Takes the split from all the examples of its files.
-    pub fn take(&self, mut examples: Vec<Example>) -> Subset {
+    pub fn take(&self, mut examples: SharedExamples) -> Subset<SharedExamples> {
         for _ in 0..self.parts_before {
-            examples = hold_out(examples, HELD_OUT, SEED).0;
+            examples = examples.hold_out(HELD_OUT, SEED).0;
         }
         if self.is_held_out {
-            examples = hold_out(examples, HELD_OUT, SEED).1;
+            examples = examples.hold_out(HELD_OUT, SEED).1;
         }
         Subset {
             name: self.name,
@@ -93,11 +93,11 @@ impl SplitPlan {
 /// The examples of one split, or a sample of them.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Subset {
+pub struct Subset<Examples = Vec<Example>> {
     /// What a report calls them.
     pub name: &'static str,
     /// The examples, in the order of their files.
-    pub examples: Vec<Example>,
+    pub examples: Examples,
     /// How many there were before any sample was taken.
     pub total: usize,
 }
@@ -107,23 +107,45 @@ impl Subset {
     pub fn task(&self) -> Option<Task> {
         self.examples.first().map(Example::task)
     }
+}
 
+impl Subset<SharedExamples> {
     /// Keeps a seeded sample of at most `limit` questions. In an adversarial file each question keeps
     /// all its variants, since the worst of them is what is scored.
-    pub fn sample(&mut self, limit: usize) {
+    #[must_use]
+    pub fn sample(self, limit: usize) -> Self {
         let question = |example: &Example| example.variant_of().unwrap_or(example.id()).to_owned();
         let mut seen = HashSet::new();
-        let firsts = self
-            .examples
-            .iter()
-            .filter(|example| seen.insert(question(example)));
-        let kept = HashSet::<_>::from_iter(
-            sample(firsts.cloned().collect(), limit, SEED)
-                .iter()
-                .map(question),
-        );
-        self.examples
-            .retain(|example| kept.contains(&question(example)));
+        let firsts = self.examples.clone();
+        let firsts = firsts.filter(|example| seen.insert(question(example)));
+        let sampled = firsts.sample(limit, SEED);
+        let kept: HashSet<_> = sampled
+            .without_passages()
+            .map(|(example, _)| question(example))
+            .collect();
+        self.map(|examples| examples.filter(|example| kept.contains(&question(example))))
+    }
+}
+
+impl<Examples> Subset<Examples> {
+    fn map<Other>(self, change: impl FnOnce(Examples) -> Other) -> Subset<Other> {
+        Subset {
+            name: self.name,
+            examples: change(self.examples),
+            total: self.total,
+        }
+    }
+}
+
+impl From<Subset<SharedExamples>> for Subset {
+    fn from(subset: Subset<SharedExamples>) -> Self {
+        subset.map(SharedExamples::into_vec)
+    }
+}
+
+impl From<Subset> for Subset<SharedExamples> {
+    fn from(subset: Subset) -> Self {
+        subset.map(SharedExamples::from)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cvcqa_data::{Contents, Example, Problem, Severity, Split, Task};
+use cvcqa_data::{Example, Problem, Severity, SharedContents, SharedExamples, Split, Task};
 use cvcqa_datasets::{Dataset, SplitName, Store, Subset};
 use cvcqa_engine::{Model, Settings, TrainingData};
 use log::Level::{self, Info, Warn};
@@ -151,7 +151,7 @@ impl Data {
         let mut hash = Sha256::new();
         let mut is_partial = false;
         for split in self.stored_splits() {
-            let examples = self.contents(split)?.examples;
+            let examples = self.dataset.read_shared(split)?.examples.into_vec();
             is_partial |=
                 split.is_some_and(|split| partial(&self.dataset, split, examples.len()).is_some());
             examples
@@ -207,12 +207,17 @@ impl Data {
     }
 
     pub(crate) fn read_split(&self, name: Option<SplitName>) -> Result<Subset> {
+        self.read_shared(name).map(Subset::from)
+    }
+
+    /// Reads a split and holds each of its passages once.
+    pub(crate) fn read_shared(&self, name: Option<SplitName>) -> Result<Subset<SharedExamples>> {
         ensure!(self.limit != Some(0), "limit is 0, but must be at least 1");
         let plan = self.dataset.plan_split(name);
         if plan.name == "dev" && self.dataset.splits().contains(&Split::Test) {
             self.note(Info, "The test set has no labels, so dev is used.".into());
         }
-        let examples = self.valid_examples(self.contents(plan.files)?)?;
+        let examples = self.valid_examples(self.dataset.read_shared(plan.files)?)?;
         if let Some(remark) = plan
             .files
             .and_then(|split| partial(&self.dataset, split, examples.len()))
@@ -237,13 +242,17 @@ impl Data {
                 ),
             ),
         }
-        Ok(self.sampled(subset))
+        Ok(self.sampled_shared(subset))
     }
 
     /// Takes the sample that the limit asks for.
-    pub(crate) fn sampled(&self, mut subset: Subset) -> Subset {
+    pub(crate) fn sampled(&self, subset: Subset) -> Subset {
+        self.sampled_shared(subset.into()).into()
+    }
+
+    fn sampled_shared(&self, mut subset: Subset<SharedExamples>) -> Subset<SharedExamples> {
         if let Some(limit) = self.limit.filter(|&limit| limit < subset.examples.len()) {
-            subset.sample(limit);
+            subset = subset.sample(limit);
             let Subset {
                 name,
                 examples,
@@ -262,18 +271,14 @@ impl Data {
         subset
     }
 
-    fn contents(&self, split: Option<Split>) -> Result<Contents> {
-        Ok(split.map_or_else(|| self.dataset.read_all(), |split| self.dataset.read(split))?)
-    }
-
-    fn valid_examples(&self, mut contents: Contents) -> Result<Vec<Example>> {
+    fn valid_examples(&self, mut contents: SharedContents) -> Result<SharedExamples> {
         let name = self.dataset.name();
         let skips = self.settings.skip_invalid == Some(true);
         let errors = contents
             .problems
             .extract_if(.., |problem| skips && problem.severity == Severity::Error);
         let errors: Vec<_> = errors.collect();
-        let Contents { examples, problems, files, .. } = contents.into_valid().map_err(|error| {
+        let SharedContents { examples, problems, files, .. } = contents.into_valid().map_err(|error| {
             invalid!("{error}\n`data check {name}` lists every error, and --skip-invalid leaves those records out")
         })?;
         for (kind, all) in [("", &problems), ("skipped ", &errors)] {

@@ -106,8 +106,19 @@ pub fn evaluate(
 
 impl EvalReport {
     pub(crate) fn new(data: &Data, subset: &Subset, model: Option<&Model>, report: Report) -> Self {
+        Self::of_examples(data, subset.examples.iter(), model, report)
+    }
+
+    /// The examples' passages are not read.
+    pub(crate) fn of_examples<'a>(
+        data: &Data,
+        mut examples: impl Iterator<Item = &'a Example> + Clone,
+        model: Option<&Model>,
+        report: Report,
+    ) -> Self {
+        let task = examples.clone().next().map(Example::task);
         let clean = &report.results[0].metrics.intervals;
-        if subset.task() == Some(Task::Pair) && report.chance > Some(clean["accuracy"][1]) {
+        if task == Some(Task::Pair) && report.chance > Some(clean["accuracy"][1]) {
             log::warn!("the score is below chance; are the labels named in the right order?");
         }
         let is_drafted = |example: &Example| {
@@ -115,7 +126,7 @@ impl EvalReport {
                 .iter()
                 .any(|attack| example.id().ends_with(attack.set_name()))
         };
-        let generated_sentences = subset.examples.iter().any(is_drafted);
+        let generated_sentences = examples.any(is_drafted);
         Self {
             data: data.source().name().into(),
             generated: generated_sentences || data.source().is_generated(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cvcqa_data::{Answer, read_answers};
-use cvcqa_engine::{check_answer, score_answers};
+use cvcqa_engine::{check_answer, score_shared_answers};
 
 use crate::error::Result;
 use crate::{Data, EvalReport};
@@ -12,10 +12,14 @@ use crate::{Data, EvalReport};
 pub fn score(data: &Data, predictions: impl AsRef<Path>) -> Result<EvalReport> {
     let file = predictions.as_ref().display();
     let answers = read_answers(predictions.as_ref()).map_err(|problem| invalid!("{problem}"))?;
-    let subset = data.read()?;
+    let subset = data.read_shared(data.split)?;
+    let examples = subset
+        .examples
+        .without_passages()
+        .map(|(example, _)| example);
     let mut missing = Vec::new();
     let mut not_options = Vec::new();
-    for example in &subset.examples {
+    for example in examples.clone() {
         let Some(answer) = answers.get(example.id()) else {
             missing.push(example.id());
             continue;
@@ -61,12 +65,11 @@ pub fn score(data: &Data, predictions: impl AsRef<Path>) -> Result<EvalReport> {
         );
     }
     let answers = Vec::from_iter(
-        subset
-            .examples
-            .iter()
+        examples
+            .clone()
             .map(|example| answers.get(example.id()).cloned()),
     );
-    let report = score_answers(subset.name, &subset.examples, &answers)
+    let report = score_shared_answers(subset.name, &subset.examples, &answers)
         .map_err(|error| data.locate(error))?;
-    Ok(EvalReport::new(data, &subset, None, report))
+    Ok(EvalReport::of_examples(data, examples, None, report))
 }

@@ -103,6 +103,19 @@ impl SharedExamples {
         self.passages.iter().map(|passage| &**passage)
     }
 
+    /// Each example with the number of its passage. The example's own passage is empty, unless it is
+    /// a document, so this is for work on its other fields.
+    pub fn without_passages(&self) -> impl ExactSizeIterator<Item = (&Example, usize)> + Clone {
+        self.examples
+            .iter()
+            .map(|(example, number)| (example, *number))
+    }
+
+    /// Numbers each example's [`group`](Example::group), in the order of first use.
+    pub fn groups(&self) -> Vec<usize> {
+        subset::numbered(self.members().iter().map(|member| member.group))
+    }
+
     /// The example at an index from 0, with its own copy of its passage.
     pub fn get(&self, index: usize) -> Option<Example> {
         let (example, number) = self.examples.get(index)?;
@@ -145,6 +158,19 @@ impl SharedExamples {
         self.divide(&sampled).1
     }
 
+    /// Keeps the examples that `keep` accepts. It sees them as
+    /// [`without_passages`](Self::without_passages) gives them.
+    #[must_use]
+    pub fn filter(self, mut keep: impl FnMut(&Example) -> bool) -> Self {
+        let kept = self.into_detached().filter(|(example, _)| keep(example));
+        Self::new(kept.collect())
+    }
+
+    /// Joins several lists into one, in order.
+    pub fn concat(lists: impl IntoIterator<Item = Self>) -> Self {
+        Self::new(lists.into_iter().flat_map(Self::into_detached).collect())
+    }
+
     /// The examples, each with its own copy of its passage.
     pub fn into_vec(self) -> Vec<Example> {
         let examples = self.examples.into_iter();
@@ -174,10 +200,15 @@ impl SharedExamples {
     }
 
     fn divide(self, indices: &[usize]) -> (Self, Self) {
-        let examples = self.examples.into_iter();
-        let detached = examples.map(|(example, number)| (example, self.passages[number].clone()));
-        let (rest, chosen) = subset::divide(detached.collect(), indices);
+        let (rest, chosen) = subset::divide(self.into_detached().collect(), indices);
         (Self::new(rest), Self::new(chosen))
+    }
+
+    fn into_detached(self) -> impl Iterator<Item = (Example, Arc<str>)> {
+        let Self { examples, passages } = self;
+        examples
+            .into_iter()
+            .map(move |(example, number)| (example, passages[number].clone()))
     }
 }
 

@@ -65,7 +65,7 @@ pub(crate) fn sampled(examples: &[Member], limit: usize, seed: u64) -> Vec<usize
 pub(crate) struct Member<'a> {
     id: &'a str,
     /// As [`Example::group`] gives it.
-    group: &'a str,
+    pub(crate) group: &'a str,
     variant_of: Option<&'a str>,
 }
 

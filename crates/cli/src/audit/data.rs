@@ -41,14 +41,10 @@ pub fn audit_data(data: &Data) -> Result<DataAuditReport> {
     };
     let subsets = names
         .into_iter()
-        .map(|name| data.read_split(name))
+        .map(|name| data.read_shared(name))
         .collect::<Result<Vec<_>>>()?;
-    let splits = Vec::from_iter(
-        subsets
-            .iter()
-            .map(|subset| (subset.name, &subset.examples[..])),
-    );
-    let mut audit = DataAudit::new(&splits).map_err(|error| data.locate(error))?;
+    let splits = Vec::from_iter(subsets.iter().map(|subset| (subset.name, &subset.examples)));
+    let mut audit = DataAudit::of_shared(&splits).map_err(|error| data.locate(error))?;
     advice::add_commands(&mut audit.findings, &data, audit.task, None);
     Ok(DataAuditReport {
         data: data.source().name().into(),

@@ -194,7 +194,7 @@ pub fn score_answers(
 }
 
 /// The part of a report that needs no answers.
-fn describe(set: &str, examples: &[Example]) -> Result<Report, Error> {
+pub(super) fn describe(set: &str, examples: &[Example]) -> Result<Report, Error> {
     let labelled: Vec<_> = examples
         .iter()
         .filter(|example| example.is_labelled())
@@ -230,7 +230,7 @@ fn find(scores: &[SetScores], set: usize, inference: Inference) -> &[Score] {
         .each
 }
 
-fn rows(all: &[SetScores], sets: &[Set]) -> Result<Vec<Row>, Error> {
+pub(super) fn rows(all: &[SetScores], sets: &[Set]) -> Result<Vec<Row>, Error> {
     let row = |scores: &SetScores| sets[scores.set].row(scores, find(all, 0, scores.inference));
     all.iter().map(row).collect()
 }

@@ -9,6 +9,7 @@ mod gates;
 mod names;
 mod report;
 mod sets;
+mod shared_answers;
 
 pub use crate::task::Merge;
 pub use audit::{
@@ -22,3 +23,4 @@ pub use evaluation::{Evaluation, check_answer, score_answers};
 pub use example_report::{ExampleReport, Reply};
 pub use gates::{Gate, Gates};
 pub use report::{AttackCoverage, Cell, Gain, Metrics, Report, Row};
+pub use shared_answers::score_shared_answers;

@@ -79,6 +79,20 @@ impl Set {
             .filter(|example| example.is_labelled())
             .cloned()
             .collect();
+        let scorer = scorer_for(&examples, merge);
+        Self::numbered(name, examples, scorer, |_, example| {
+            let next = numbers.0.len();
+            *numbers.0.entry(example.group().into()).or_insert(next)
+        })
+    }
+
+    /// A set of labelled examples. `passage_number` is given an example and its index.
+    pub(crate) fn numbered(
+        name: &str,
+        examples: Vec<Example>,
+        scorer: Arc<dyn Scorer>,
+        mut passage_number: impl FnMut(usize, &Example) -> usize,
+    ) -> Self {
         let by_id: HashMap<_, _> = examples.iter().map(Example::id).zip(0..).collect();
         let original = |example: &Example| {
             by_id
@@ -86,13 +100,9 @@ impl Set {
                 .copied()
         };
         let mut originals: Vec<Option<usize>> = examples.iter().map(original).collect();
-        let passages = examples.iter().zip(&originals).map(|(example, original)| {
-            let original = example
-                .variant_of()
-                .and(*original)
-                .map_or(example, |index| &examples[index]);
-            let next = numbers.0.len();
-            *numbers.0.entry(original.group().into()).or_insert(next)
+        let passages = examples.iter().enumerate().map(|(index, example)| {
+            let original = example.variant_of().and(originals[index]).unwrap_or(index);
+            passage_number(original, &examples[original])
         });
         let passages = passages.collect();
         if examples
@@ -103,7 +113,7 @@ impl Set {
         }
         Self {
             name: name.into(),
-            scorer: scorer_for(&examples, merge),
+            scorer,
             passages,
             examples,
             sources: None,

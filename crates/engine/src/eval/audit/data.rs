@@ -1,14 +1,16 @@
 //! Whether a data set can be trusted, with no model.
 
+mod benchmark;
 mod duplicates;
 mod heuristics;
+mod sentence_index;
 
-use cvcqa_data::{Example, Task};
+use cvcqa_data::{Example, SharedExamples, Task};
 use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
 use crate::Error;
-use crate::task::check;
+use benchmark::Benchmark;
 pub use duplicates::{Duplicates, Leak};
 pub use heuristics::Heuristic;
 
@@ -33,34 +35,23 @@ pub struct DataAudit {
 impl DataAudit {
     /// Audits named splits, given in the order of their use.
     pub fn new(splits: &[(&str, &[Example])]) -> Result<Self, Error> {
-        let all: Vec<_> = splits
-            .iter()
-            .flat_map(|&(_, examples)| examples)
-            .cloned()
-            .collect();
-        let task = all
-            .first()
-            .ok_or_else(|| Error::NoLabels("audited".into()))?
-            .task();
-        all.iter().try_for_each(|example| check(example, task))?;
+        let shared = Vec::from_iter(splits.iter().map(|(_, examples)| examples.to_vec().into()));
+        let names = splits.iter().map(|&(name, _)| name);
+        Self::of_shared(&Vec::from_iter(names.zip(&shared)))
+    }
+
+    /// Does the same, and reads each passage once however many questions share it.
+    pub fn of_shared(splits: &[(&str, &SharedExamples)]) -> Result<Self, Error> {
+        let all = SharedExamples::concat(splits.iter().map(|&(_, examples)| examples.clone()));
+        let benchmark = Benchmark::new(&all, splits)?;
         let mut findings = Vec::new();
         Ok(Self {
-            task,
+            task: benchmark.task,
             n: all.len(),
-            heuristics: heuristics::measure(&all, &mut findings)?,
-            duplicates: duplicates::duplicates(&all, &mut findings)?,
-            leaks: duplicates::leaks(splits, &mut findings)?,
+            heuristics: heuristics::measure(&benchmark, &mut findings)?,
+            duplicates: duplicates::duplicates(&benchmark, &mut findings)?,
+            leaks: duplicates::leaks(&benchmark, &mut findings)?,
             findings: super::finding::worst_first(findings),
         })
     }
-}
-
-/// The number of each example's passage, which is what intervals resample.
-fn passage_numbers(examples: &[Example]) -> Vec<usize> {
-    let mut numbers = std::collections::HashMap::new();
-    let number = |group| {
-        let next = numbers.len();
-        *numbers.entry(group).or_insert(next)
-    };
-    examples.iter().map(Example::group).map(number).collect()
 }

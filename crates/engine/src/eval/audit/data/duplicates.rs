@@ -2,14 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cvcqa_data::Example;
 use serde::{Deserialize, Serialize};
 
-use super::passage_numbers;
+use super::benchmark::{Benchmark, normalized};
 use crate::Error;
 use crate::eval::audit::finding::{Finding, FindingKind};
-use crate::eval::estimate::Estimate;
-use crate::eval::example_report::{ExampleReport, pick_examples};
 use crate::task::gold_text;
 
 /// Examples with an earlier one's passage, question and options, whatever their case and spacing.
@@ -37,23 +34,29 @@ pub struct Leak {
 }
 
 pub(super) fn duplicates(
-    examples: &[Example],
+    benchmark: &Benchmark,
     findings: &mut Vec<Finding>,
 ) -> Result<Duplicates, Error> {
+    let examples = &benchmark.examples;
     let (mut firsts, mut pairs) = (HashMap::new(), Vec::new());
     for (index, example) in examples.iter().enumerate() {
         let options = example
             .as_choice()
             .into_iter()
             .flat_map(|choice| &choice.options);
-        let mut options: Vec<_> = options.map(|option| plain(option)).collect();
+        let mut options: Vec<_> = options.map(|option| normalized(option)).collect();
         options.sort();
-        let key = (plain(example.passage()), plain(example.question()), options);
+        let key = (
+            benchmark.normalized_passage(index),
+            normalized(example.question()),
+            options,
+        );
         let first = *firsts.entry(key).or_insert(index);
         pairs.extend((first != index).then_some([index, first]));
     }
     let conflicts = |pair: &&[usize; 2]| {
-        let [later, first] = pair.map(|index| gold_text(&examples[index]).map(|text| plain(&text)));
+        let [later, first] =
+            pair.map(|index| gold_text(examples[index]).map(|text| normalized(&text)));
         later != first && pair.iter().all(|&index| examples[index].is_labelled())
     };
     let conflicting = pairs.iter().filter(conflicts).count();
@@ -67,9 +70,8 @@ pub(super) fn duplicates(
                 examples.len(),
                 pairs.len()
             ),
-            points: share(examples, pairs.iter().map(|&[later, _]| later))?,
-            cases: shown.iter().rev().map(|&index| ExampleReport::new(&examples[index])).collect(),
-            items: Vec::new(),
+            points: benchmark.share(benchmark.all(), pairs.iter().map(|&[later, _]| later))?,
+            cases: shown.iter().rev().map(|&index| benchmark.case(index)).collect(),
             command: None,
             train_flags: Vec::new(),
         });
@@ -82,20 +84,20 @@ pub(super) fn duplicates(
 }
 
 pub(super) fn leaks(
-    splits: &[(&str, &[Example])],
+    benchmark: &Benchmark,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Leak>, Error> {
     let mut leaks = Vec::new();
-    for (place, &(from, earlier)) in splits.iter().enumerate() {
-        let mut passages: HashSet<_> = earlier
-            .iter()
-            .map(|example| plain(example.passage()))
+    for (place, (from, earlier)) in benchmark.splits.iter().enumerate() {
+        let passages: HashSet<_> = earlier
+            .clone()
+            .filter(|&index| !benchmark.passage(index).trim().is_empty())
+            .map(|index| benchmark.normalized_passage(index))
             .collect();
-        passages.remove("");
-        for &(into, later) in &splits[place + 1..] {
-            let leaked =
-                (0..later.len()).filter(|&index| passages.contains(&plain(later[index].passage())));
-            let leaked: Vec<_> = leaked.collect();
+        for (into, later) in &benchmark.splits[place + 1..] {
+            let is_leaked =
+                |&index: &usize| passages.contains(&benchmark.normalized_passage(index));
+            let leaked = Vec::from_iter(later.clone().filter(is_leaked));
             if !leaked.is_empty() {
                 findings.push(Finding {
                     kind: FindingKind::Leak,
@@ -106,37 +108,23 @@ pub(super) fn leaks(
                         later.len(),
                         leaked.len()
                     ),
-                    points: share(later, leaked.iter().copied())?,
-                    cases: pick_examples(later, leaked.clone()).into_iter().map(|index| ExampleReport::new(&later[index])).collect(),
-                    items: Vec::new(),
+                    points: benchmark.share(later.clone(), leaked.iter().copied())?,
+                    cases: benchmark.cases(leaked.iter().copied()),
                     command: None,
                     train_flags: Vec::new(),
                 });
             }
             let ids = leaked
                 .into_iter()
-                .map(|index| later[index].id().into())
+                .map(|index| benchmark.examples[index].id().into())
                 .collect();
             leaks.push(Leak {
-                from: from.into(),
-                into: into.into(),
+                from: from.to_string(),
+                into: into.to_string(),
                 n: later.len(),
                 ids,
             });
         }
     }
     Ok(leaks)
-}
-
-fn share(examples: &[Example], affected: impl Iterator<Item = usize>) -> Result<Estimate, Error> {
-    let mut scores = vec![0.0; examples.len()];
-    affected.for_each(|index| scores[index] = 1.0);
-    Estimate::mean(scores.into_iter().zip(passage_numbers(examples)))
-}
-
-fn plain(text: &str) -> String {
-    text.split_whitespace()
-        .collect::<Vec<_>>()
-        .join(" ")
-        .to_lowercase()
 }

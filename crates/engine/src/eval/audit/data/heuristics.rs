@@ -3,16 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use cvcqa_data::text::{keywords, terms, words};
-use cvcqa_data::{Contents, Example, Label, Task};
+use cvcqa_data::{ChoiceExample, Contents, Example, SharedContents, SharedExamples, Task};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::passage_numbers;
+use super::benchmark::{Benchmark, label_index, numbered};
+use super::sentence_index::{Best, SentenceIndex};
 use crate::Error;
 use crate::eval::audit::finding::{FEWEST_PASSAGES, Finding, FindingKind, MARGIN};
-use crate::eval::audit::{chance, remedy, slices};
+use crate::eval::audit::{chance, remedy};
 use crate::eval::estimate::Estimate;
-use crate::eval::example_report::{ExampleReport, pick_examples};
 use crate::eval::names::Name;
 
 /// How often a rule picks the right option or label, or a sentence or node that holds the answer.
@@ -38,32 +38,37 @@ pub struct Heuristic {
 /// An example as candidates, of which some are right.
 struct Pick {
     example: usize,
-    right: Vec<bool>,
+    candidates: usize,
+    /// The places of the right ones.
+    right: Vec<usize>,
     /// For each rule.
     evidence: Vec<Evidence>,
 }
 
 enum Evidence {
-    /// The candidate with the most is picked.
-    Scores(Vec<f64>),
+    /// The rule needs no other examples, and has this chance of being right.
+    Hit(f64),
     /// The one is picked that is most often right in other examples of this class.
     Class(usize),
 }
 
 pub(super) fn measure(
-    examples: &[Example],
+    benchmark: &Benchmark,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Heuristic>, Error> {
-    let (task, passages) = (examples[0].task(), passage_numbers(examples));
-    let picks = picks(examples)?;
+    let task = benchmark.task;
+    let picks = picks(benchmark)?;
     if picks.is_empty() {
         return Ok(Vec::new());
     }
     let chances: Vec<_> = picks
         .iter()
-        .map(|pick| hit(pick, &vec![0.0; pick.right.len()]))
+        .map(|pick| pick.right.len() as f64 / pick.candidates as f64)
         .collect();
-    let passages: Vec<_> = picks.iter().map(|pick| passages[pick.example]).collect();
+    let passages: Vec<_> = picks
+        .iter()
+        .map(|pick| benchmark.groups[pick.example])
+        .collect();
 
     let has_enough = HashSet::<&usize>::from_iter(&passages).len() >= FEWEST_PASSAGES;
     let mut heuristics = Vec::new();
@@ -75,15 +80,13 @@ pub(super) fn measure(
         let chance = chance::percentage(&chances);
         if has_enough && over_chance.low > MARGIN {
             let solved = picks.iter().zip(&hits).filter(|&(_, &hit)| hit == 1.0);
-            let solved = pick_examples(examples, solved.map(|(pick, _)| pick.example));
             findings.push(Finding {
                 kind: FindingKind::Heuristic,
                 subject: name.into(),
                 title: format!("Picking {title} beats chance"),
                 text: format!("That rule scores {score}, where chance is {chance:.1}. A model can learn it in place of the task."),
                 points: over_chance,
-                cases: solved.into_iter().map(|index| ExampleReport::new(&examples[index])).collect(),
-                items: Vec::new(),
+                cases: benchmark.cases(solved.map(|(pick, _)| pick.example)),
                 command: None,
                 train_flags: match name {
                     "overlap" => remedy::for_word_matching(task),
@@ -126,96 +129,121 @@ fn rules(task: Task) -> &'static [(&'static str, &'static str)] {
     }
 }
 
-fn picks(examples: &[Example]) -> Result<Vec<Pick>, Error> {
-    let task = examples[0].task();
-    let wanted = if task == Task::Span {
-        Task::Select
-    } else {
-        task
+/// The examples that have an answer to pick, in order.
+fn picks(benchmark: &Benchmark) -> Result<Vec<Pick>, Error> {
+    let mut picks = match benchmark.task {
+        Task::Span => {
+            let mut spans = SharedContents::from(Contents::new(Task::Span, Vec::new()));
+            spans.examples = benchmark.shared.clone();
+            sentence_picks(&spans.into_task(Task::Select)?.examples)
+        }
+        Task::Select => sentence_picks(benchmark.shared),
+        _ => option_and_label_picks(benchmark),
     };
-    let examples = Contents::new(task, examples.to_vec())
-        .into_task(wanted)?
-        .examples;
-    let labels = match examples
-        .iter()
-        .flat_map(Example::as_pair)
-        .any(|pair| pair.label == Some(Label::NonEntailment))
-    {
-        true => &[Label::Entailment, Label::NonEntailment][..],
-        false => &Label::THREE,
-    };
-    let picks = examples
-        .par_iter()
-        .enumerate()
-        .filter_map(|(index, example)| pick(index, example, labels));
-    Ok(picks.filter(|pick| pick.right.contains(&true)).collect())
+    picks.sort_unstable_by_key(|pick| pick.example);
+    Ok(picks)
 }
 
-fn pick(index: usize, example: &Example, labels: &[Label]) -> Option<Pick> {
-    let (texts, gold, overlaps): (Vec<&str>, _, _) = match example {
-        Example::Choice(choice) => {
-            let passage = HashSet::from_iter(terms(&choice.passage));
-            let overlaps = choice
-                .options
-                .iter()
-                .map(|option| share(&keywords(option), &passage));
-            (
-                choice.options.iter().map(String::as_str).collect(),
-                vec![choice.answer?],
-                overlaps.collect(),
-            )
-        }
-        Example::Select(page) => {
-            let (asked, texts) = (
-                keywords(&page.question),
-                page.document.nodes().map(|node| node.text),
-            );
-            let overlaps = texts
-                .clone()
-                .map(|text| share(&asked, &HashSet::from_iter(terms(text))));
-            (texts.collect(), page.selected.clone()?, overlaps.collect())
-        }
-        _ => {
-            let gold = example.as_pair()?.label?;
-            let gold = if labels.len() == 2 {
-                gold.merged()
-            } else {
-                gold
-            };
-            let classes = [
-                words(example.question()).len() / 4,
-                0,
-                slices::overlap(example).unwrap_or(0) / 20,
-            ];
-            return Some(Pick {
+fn sentence_picks(examples: &SharedExamples) -> Vec<Pick> {
+    let pages = examples
+        .without_passages()
+        .filter_map(|(example, _)| example.as_select());
+    let pages = Vec::from_iter(pages);
+    // Equal texts can be divided into different nodes, but clones of one document cannot.
+    let documents = numbered(pages.iter().map(|page| page.document.text().as_ptr()));
+    let picks_of_document = |indices: Vec<usize>| {
+        let mut sentences = SentenceIndex::new(&pages[indices[0]].document);
+        let pick = |index: usize| {
+            let page = pages[index];
+            let right = page.selected.clone().filter(|right| !right.is_empty())?;
+            Some(Pick {
                 example: index,
-                right: labels.iter().map(|&label| label == gold).collect(),
-                evidence: classes.map(Evidence::Class).into(),
-            });
-        }
+                candidates: page.document.len(),
+                evidence: vec![
+                    Evidence::Hit(sentences.length_hit(&right)),
+                    Evidence::Class(0),
+                    Evidence::Hit(sentences.overlap_hit(&page.question, &right)),
+                ],
+                right,
+            })
+        };
+        Vec::from_iter(indices.into_iter().filter_map(pick))
     };
-    let lengths = |sign: f64| {
-        texts
-            .iter()
-            .map(|text| sign * text.chars().count() as f64)
-            .collect()
+    indices_by_number(&documents)
+        .into_par_iter()
+        .flat_map_iter(picks_of_document)
+        .collect()
+}
+
+fn option_and_label_picks(benchmark: &Benchmark) -> Vec<Pick> {
+    let labels = benchmark.labels();
+    let picks_of_passage = |indices: Vec<usize>| {
+        let passage = HashSet::from_iter(terms(benchmark.passage(indices[0])));
+        let pick = |index: usize| match benchmark.examples[index] {
+            Example::Choice(choice) => option_pick(index, choice, &passage),
+            pair => Some(Pick {
+                example: index,
+                candidates: labels.len(),
+                right: vec![label_index(pair, labels)?],
+                evidence: hypothesis_classes(pair.question(), &passage)
+                    .map(Evidence::Class)
+                    .into(),
+            }),
+        };
+        Vec::from_iter(indices.into_iter().filter_map(pick))
+    };
+    indices_by_number(&benchmark.passage_of)
+        .into_par_iter()
+        .flat_map_iter(picks_of_passage)
+        .collect()
+}
+
+/// For each number from 0, the indices at which it stands.
+fn indices_by_number(numbers: &[usize]) -> Vec<Vec<usize>> {
+    let mut indices = vec![Vec::new(); numbers.iter().max().map_or(0, |last| last + 1)];
+    for (index, &number) in numbers.iter().enumerate() {
+        indices[number].push(index);
+    }
+    indices
+}
+
+fn option_pick(index: usize, choice: &ChoiceExample, passage: &HashSet<String>) -> Option<Pick> {
+    let right = choice.answer?;
+    let highest = |score: &dyn Fn(&str) -> f64| {
+        let scores = Vec::from_iter(choice.options.iter().map(|option| score(option)));
+        let best = scores.iter().copied().fold(f64::MIN, f64::max);
+        let ties = scores.iter().filter(|&&score| score == best).count();
+        Evidence::Hit(f64::from(scores[right] == best) / ties as f64)
+    };
+    let length = |option: &str| option.chars().count() as f64;
+    let overlap = |option: &str| {
+        let (shared, all) = keywords_in(option, passage);
+        shared as f64 / all as f64
     };
     Some(Pick {
         example: index,
-        right: (0..texts.len())
-            .map(|place| gold.binary_search(&place).is_ok())
-            .collect(),
+        candidates: choice.options.len(),
+        right: vec![right],
         evidence: vec![
-            Evidence::Scores(lengths(1.0)),
+            highest(&length),
             Evidence::Class(0),
-            Evidence::Scores(overlaps),
-            Evidence::Scores(lengths(-1.0)),
+            highest(&overlap),
+            highest(&|option| -length(option)),
         ],
     })
 }
 
-fn share(words: &[String], among: &HashSet<String>) -> f64 {
-    words.iter().filter(|word| among.contains(*word)).count() as f64 / words.len().max(1) as f64
+/// The class of a hypothesis under each rule for pairs.
+fn hypothesis_classes(hypothesis: &str, premise: &HashSet<String>) -> [usize; 3] {
+    let (shared, all) = keywords_in(hypothesis, premise);
+    [words(hypothesis).len() / 4, 0, 100 * shared / all / 20]
+}
+
+/// How many of a text's keywords the passage has, and out of how many, which is at least 1.
+fn keywords_in(text: &str, passage: &HashSet<String>) -> (usize, usize) {
+    let keywords = keywords(text);
+    let shared = keywords.iter().filter(|word| passage.contains(*word));
+    (shared.count(), keywords.len().max(1))
 }
 
 /// What is usual is counted on the other half of the passages, so no rule has seen its own answer.
@@ -224,36 +252,24 @@ fn hits(picks: &[Pick], rule: usize, passages: &[usize]) -> Vec<f64> {
     let half =
         |(index, passage): (usize, &usize)| (if is_one_passage { index } else { *passage }) % 2;
     let halves = || picks.iter().zip(passages.iter().enumerate().map(half));
-    let mut counts = HashMap::<_, f64>::new();
+    let mut counts = HashMap::<_, usize>::new();
     for (pick, half) in halves() {
         if let Evidence::Class(class) = pick.evidence[rule] {
-            for place in (0..pick.right.len()).filter(|&place| pick.right[place]) {
-                *counts.entry((half, class, place)).or_default() += 1.0;
+            for &place in &pick.right {
+                *counts.entry((half, class, place)).or_default() += 1;
             }
         }
     }
-    let hit = |(pick, half): (&Pick, usize)| match &pick.evidence[rule] {
-        Evidence::Scores(scores) => hit(pick, scores),
-        &Evidence::Class(class) => {
-            let count = |place| {
-                counts
-                    .get(&(1 - half, class, place))
-                    .copied()
-                    .unwrap_or(0.0)
-            };
-            hit(pick, &Vec::from_iter((0..pick.right.len()).map(count)))
+    let mut usual = HashMap::new();
+    let hit = |(pick, half): (&Pick, usize)| match pick.evidence[rule] {
+        Evidence::Hit(hit) => hit,
+        Evidence::Class(class) => {
+            let count = |place| counts.get(&(1 - half, class, place)).copied().unwrap_or(0);
+            let best = usual
+                .entry((half, class, pick.candidates))
+                .or_insert_with(|| Best::of((0..pick.candidates).map(count)));
+            best.hit(pick.right.iter().copied().map(count))
         }
     };
     halves().map(hit).collect()
-}
-
-/// The share of the best candidates that are right.
-fn hit(pick: &Pick, scores: &[f64]) -> f64 {
-    let best = scores.iter().copied().fold(f64::MIN, f64::max);
-    let tied = pick
-        .right
-        .iter()
-        .zip(scores)
-        .filter(|&(_, &score)| score == best);
-    tied.clone().filter(|&(&right, _)| right).count() as f64 / tied.count() as f64
 }
