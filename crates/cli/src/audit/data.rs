@@ -4,7 +4,6 @@ use cvcqa_datasets::SplitName;
 use cvcqa_engine::DataAudit;
 use serde::{Deserialize, Serialize};
 
-use super::advice;
 use crate::Data;
 use crate::error::Result;
 
@@ -21,7 +20,7 @@ pub struct DataAuditReport {
     /// The measurements and the findings.
     #[serde(flatten)]
     pub audit: DataAudit,
-    /// The one command to run next.
+    /// The one command to run next. There is none, since each finding lists the examples to edit.
     pub next_step: Option<String>,
 }
 
@@ -44,8 +43,7 @@ pub fn audit_data(data: &Data) -> Result<DataAuditReport> {
         .map(|name| data.read_shared(name))
         .collect::<Result<Vec<_>>>()?;
     let splits = Vec::from_iter(subsets.iter().map(|subset| (subset.name, &subset.examples)));
-    let mut audit = DataAudit::of_shared(&splits).map_err(|error| data.locate(error))?;
-    advice::add_commands(&mut audit.findings, &data, audit.task, None);
+    let audit = DataAudit::of_shared(&splits).map_err(|error| data.locate(error))?;
     Ok(DataAuditReport {
         data: data.source().name().into(),
         generated: data.source().is_generated(),
@@ -53,10 +51,7 @@ pub fn audit_data(data: &Data) -> Result<DataAuditReport> {
             .iter()
             .map(|subset| (subset.name.into(), subset.total))
             .collect(),
-        next_step: audit
-            .findings
-            .iter()
-            .find_map(|finding| finding.command.clone()),
+        next_step: None,
         audit,
     })
 }

@@ -25,7 +25,7 @@ use crate::predict::{Inference, Model, Predictor};
 use crate::{Error, Observer};
 pub use attacks::AttackScore;
 pub use calibration::{Bin, Calibration};
-pub use data::{DataAudit, Duplicates, Heuristic, Leak};
+pub use data::{DataAudit, Duplicates, GiveawayWord, Heuristic, Leak, NearDuplicate};
 pub use finding::{AffectedItem, Finding, FindingKind};
 pub use muting::MutedScore;
 pub use option_order::OptionOrder;

@@ -81,6 +81,12 @@ pub enum FindingKind {
     Perturbation,
     /// The model's choice depends on the order of the options.
     OptionOrder,
+    /// Some words of the options or the hypothesis predict the answer.
+    GiveawayWords,
+    /// Some questions contain their own answer.
+    AnswerInQuestion,
+    /// Some examples, or passages of two splits, are nearly the same.
+    NearDuplicates,
 }
 
 /// A change that makes a model fail shows what it leans on, so such findings outrank muting and

@@ -7,6 +7,7 @@ use std::ops::Range;
 use cvcqa_data::{Example, Label, SharedExamples, Task};
 
 use crate::Error;
+use crate::eval::audit::finding::AffectedItem;
 use crate::eval::estimate::Estimate;
 use crate::eval::example_report::{ExampleReport, SHOWN};
 use crate::task::check;
@@ -108,6 +109,39 @@ impl<'a> Benchmark<'a> {
         indices.sort_by_key(|&index| (self.passage(index).len(), self.passage(index)));
         let shown = indices.into_iter().take(SHOWN);
         shown.map(|index| self.case(index)).collect()
+    }
+
+    /// The first few of these examples that are each from another passage.
+    pub(super) fn first_cases(&self, indices: impl Iterator<Item = usize>) -> Vec<ExampleReport> {
+        let mut seen = HashSet::new();
+        let distinct = indices.filter(|&index| seen.insert(self.groups[index]));
+        distinct.take(SHOWN).map(|index| self.case(index)).collect()
+    }
+
+    /// The index of an example's split.
+    pub(super) fn split_of(&self, index: usize) -> usize {
+        self.splits
+            .partition_point(|(_, examples)| examples.end <= index)
+    }
+
+    /// An example's id, with its split if there are several, since two splits may use one id.
+    pub(super) fn name(&self, index: usize) -> String {
+        let id = self.examples[index].id();
+        self.split_name(index)
+            .map_or(id.into(), |split| format!("{id} of {split}"))
+    }
+
+    /// Lists an example. `clause` starts in lower case, and becomes a sentence that names the split.
+    pub(super) fn item(&self, index: usize, clause: &str) -> AffectedItem {
+        let evidence = match self.split_name(index) {
+            Some(split) => format!("In {split}, {clause}."),
+            None => format!("{}{}.", clause[..1].to_uppercase(), &clause[1..]),
+        };
+        AffectedItem::new(self.examples[index].id(), evidence)
+    }
+
+    fn split_name(&self, index: usize) -> Option<&str> {
+        (self.splits.len() > 1).then(|| self.splits[self.split_of(index)].0)
     }
 }
 

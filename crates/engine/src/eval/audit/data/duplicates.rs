@@ -1,6 +1,6 @@
 //! Questions that are asked twice, and passages that two splits share.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -33,13 +33,11 @@ pub struct Leak {
     pub ids: Vec<String>,
 }
 
-pub(super) fn duplicates(
-    benchmark: &Benchmark,
-    findings: &mut Vec<Finding>,
-) -> Result<Duplicates, Error> {
-    let examples = &benchmark.examples;
-    let (mut firsts, mut pairs) = (HashMap::new(), Vec::new());
-    for (index, example) in examples.iter().enumerate() {
+/// The index of each example that repeats an earlier one, and that of the earlier one.
+pub(super) fn repeats(benchmark: &Benchmark) -> Vec<[usize; 2]> {
+    let mut firsts = HashMap::new();
+    let mut pairs = Vec::new();
+    for (index, example) in benchmark.examples.iter().enumerate() {
         let options = example
             .as_choice()
             .into_iter()
@@ -54,6 +52,15 @@ pub(super) fn duplicates(
         let first = *firsts.entry(key).or_insert(index);
         pairs.extend((first != index).then_some([index, first]));
     }
+    pairs
+}
+
+pub(super) fn duplicates(
+    benchmark: &Benchmark,
+    pairs: &[[usize; 2]],
+    findings: &mut Vec<Finding>,
+) -> Result<Duplicates, Error> {
+    let examples = &benchmark.examples;
     let conflicts = |pair: &&[usize; 2]| {
         let [later, first] =
             pair.map(|index| gold_text(examples[index]).map(|text| normalized(&text)));
@@ -61,17 +68,36 @@ pub(super) fn duplicates(
     };
     let conflicting = pairs.iter().filter(conflicts).count();
     if let Some(shown) = pairs.iter().find(conflicts).or(pairs.first()) {
+        let mut evidence = BTreeMap::new();
+        for pair @ &[later, first] in pairs {
+            let conflict = if conflicts(&pair) {
+                " with another answer"
+            } else {
+                ""
+            };
+            evidence.insert(
+                later,
+                format!("this example repeats {}{conflict}", benchmark.name(first)),
+            );
+            evidence.entry(first).or_insert_with(|| {
+                format!(
+                    "this example is repeated by {}{conflict}",
+                    benchmark.name(later)
+                )
+            });
+        }
         findings.push(Finding {
             kind: FindingKind::Duplicates,
             subject: "questions".into(),
             title: "Some questions are asked more than once".into(),
             text: format!(
-                "Of {} examples, {} repeat an earlier one, and {conflicting} of those give another answer. Remove the repeats, and settle the answers.",
+                "Of {} examples, {} repeat an earlier one, and {conflicting} of those give another answer. The repeats are listed with their originals: remove the repeats, and settle the answers.",
                 examples.len(),
                 pairs.len()
             ),
             points: benchmark.share(benchmark.all(), pairs.iter().map(|&[later, _]| later))?,
             cases: shown.iter().rev().map(|&index| benchmark.case(index)).collect(),
+            items: evidence.iter().map(|(&index, evidence)| benchmark.item(index, evidence)).collect(),
             command: None,
             train_flags: Vec::new(),
         });
@@ -89,27 +115,33 @@ pub(super) fn leaks(
 ) -> Result<Vec<Leak>, Error> {
     let mut leaks = Vec::new();
     for (place, (from, earlier)) in benchmark.splits.iter().enumerate() {
-        let passages: HashSet<_> = earlier
+        let passages: HashMap<_, _> = earlier
             .clone()
+            .rev()
             .filter(|&index| !benchmark.passage(index).trim().is_empty())
-            .map(|index| benchmark.normalized_passage(index))
+            .map(|index| (benchmark.normalized_passage(index), index))
             .collect();
         for (into, later) in &benchmark.splits[place + 1..] {
             let is_leaked =
-                |&index: &usize| passages.contains(&benchmark.normalized_passage(index));
+                |&index: &usize| passages.contains_key(&benchmark.normalized_passage(index));
             let leaked = Vec::from_iter(later.clone().filter(is_leaked));
             if !leaked.is_empty() {
+                let item = |&index: &usize| {
+                    let source = benchmark.name(passages[&benchmark.normalized_passage(index)]);
+                    benchmark.item(index, &format!("the passage is that of {source}"))
+                };
                 findings.push(Finding {
                     kind: FindingKind::Leak,
                     subject: format!("{from}-{into}"),
                     title: format!("Passages of {from} are in {into} too"),
                     text: format!(
-                        "Of the {} examples of {into}, {} are on a passage that {from} has, so its scores may flatter a model. Divide the data by passage.",
+                        "Of the {} examples of {into}, {} are on a passage that {from} has, so its scores may flatter a model. Remove the listed examples from {into}, or divide the data by passage.",
                         later.len(),
                         leaked.len()
                     ),
                     points: benchmark.share(later.clone(), leaked.iter().copied())?,
                     cases: benchmark.cases(leaked.iter().copied()),
+                    items: leaked.iter().map(item).collect(),
                     command: None,
                     train_flags: Vec::new(),
                 });

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::benchmark::{Benchmark, label_index, numbered};
 use super::sentence_index::{Best, SentenceIndex};
 use crate::Error;
+use crate::eval::audit::chance;
 use crate::eval::audit::finding::{FEWEST_PASSAGES, Finding, FindingKind, MARGIN};
-use crate::eval::audit::{chance, remedy};
 use crate::eval::estimate::Estimate;
 use crate::eval::names::Name;
 
@@ -19,7 +19,8 @@ use crate::eval::names::Name;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Heuristic {
-    /// `length`, `position`, `overlap`, or for multiple choice `brevity`.
+    /// `length`, `position`, `overlap`, or for multiple choice `brevity`. The classifier is
+    /// `options-only` or `hypothesis-only`.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub name: Name,
     /// What it picks.
@@ -29,11 +30,40 @@ pub struct Heuristic {
     pub n: usize,
     /// How often it is right. Where candidates tie, it picks one at random.
     pub score: Estimate,
-    /// How often a random pick is.
+    /// How often a random pick is right. For `hypothesis-only`, it is the commonest label's share.
     pub chance: f64,
     /// The score less that.
     pub over_chance: Estimate,
 }
+
+impl Heuristic {
+    /// The three slices have a value for each example.
+    pub(super) fn new(
+        (name, title): (Name, Name),
+        hits: &[f64],
+        chances: &[f64],
+        passages: &[usize],
+    ) -> Result<Self, Error> {
+        let paired = (0..hits.len()).map(|at| (hits[at], chances[at], passages[at]));
+        Ok(Self {
+            name,
+            title,
+            n: hits.len(),
+            score: Estimate::mean(hits.iter().copied().zip(passages.iter().copied()))?,
+            chance: chance::percentage(chances),
+            over_chance: Estimate::difference(paired)?,
+        })
+    }
+
+    /// Whether it is far enough above chance, on enough passages, to be a finding.
+    pub(super) fn beats_chance(&self, passages: &[usize]) -> bool {
+        let count = HashSet::<&usize>::from_iter(passages).len();
+        count >= FEWEST_PASSAGES && self.over_chance.low > MARGIN
+    }
+}
+
+/// A rule's name, what it picks, and how to fix the examples on which it is right.
+type Rule = (Name, Name, &'static str);
 
 /// An example as candidates, of which some are right.
 struct Pick {
@@ -56,7 +86,6 @@ pub(super) fn measure(
     benchmark: &Benchmark,
     findings: &mut Vec<Finding>,
 ) -> Result<Vec<Heuristic>, Error> {
-    let task = benchmark.task;
     let picks = picks(benchmark)?;
     if picks.is_empty() {
         return Ok(Vec::new());
@@ -70,60 +99,104 @@ pub(super) fn measure(
         .map(|pick| benchmark.groups[pick.example])
         .collect();
 
-    let has_enough = HashSet::<&usize>::from_iter(&passages).len() >= FEWEST_PASSAGES;
     let mut heuristics = Vec::new();
-    for (rule, (name, title)) in rules(task).iter().copied().enumerate() {
+    for (rule, &(name, title, advice)) in rules(benchmark.task).iter().enumerate() {
         let hits = hits(&picks, rule, &passages);
-        let score = Estimate::mean(hits.iter().copied().zip(passages.iter().copied()))?;
-        let over_chance =
-            Estimate::difference((0..hits.len()).map(|at| (hits[at], chances[at], passages[at])))?;
-        let chance = chance::percentage(&chances);
-        if has_enough && over_chance.low > MARGIN {
-            let solved = picks.iter().zip(&hits).filter(|&(_, &hit)| hit == 1.0);
+        let heuristic = Heuristic::new((name, title), &hits, &chances, &passages)?;
+        if heuristic.beats_chance(&passages) {
+            let helped = Vec::from_iter((0..picks.len()).filter(|&at| hits[at] > chances[at]));
+            let (solved, narrowed): (Vec<usize>, Vec<usize>) =
+                helped.iter().partition(|&&at| hits[at] == 1.0);
+            let item = |&at: &usize| {
+                let effect = if hits[at] == 1.0 {
+                    "gives the right answer"
+                } else {
+                    "leaves a tie that includes the right answer"
+                };
+                benchmark.item(picks[at].example, &format!("picking {title} {effect}"))
+            };
+            let shown = if solved.is_empty() {
+                &narrowed
+            } else {
+                &solved
+            };
             findings.push(Finding {
                 kind: FindingKind::Heuristic,
                 subject: name.into(),
                 title: format!("Picking {title} beats chance"),
-                text: format!("That rule scores {score}, where chance is {chance:.1}. A model can learn it in place of the task."),
-                points: over_chance,
-                cases: benchmark.cases(solved.map(|(pick, _)| pick.example)),
+                text: format!(
+                    "That rule scores {}, where chance is {:.1}, so a model can learn it in place of the task. {advice}",
+                    heuristic.score, heuristic.chance
+                ),
+                points: heuristic.over_chance,
+                cases: benchmark.cases(shown.iter().map(|&at| picks[at].example)),
+                items: solved.iter().chain(&narrowed).map(item).collect(),
                 command: None,
-                train_flags: match name {
-                    "overlap" => remedy::for_word_matching(task),
-                    _ => Vec::new(),
-                },
+                train_flags: Vec::new(),
             });
         }
-        heuristics.push(Heuristic {
-            name,
-            title,
-            n: picks.len(),
-            score,
-            chance,
-            over_chance,
-        });
+        heuristics.push(heuristic);
     }
     Ok(heuristics)
 }
 
-/// Each rule's name and title.
-fn rules(task: Task) -> &'static [(&'static str, &'static str)] {
+fn rules(task: Task) -> &'static [Rule] {
     match task {
         Task::Choice => &[
-            ("length", "the longest option"),
-            ("position", "the option in the usual place"),
-            ("overlap", "the option that best matches the passage"),
-            ("brevity", "the shortest option"),
+            (
+                "length",
+                "the longest option",
+                "In the listed examples, shorten the right option or lengthen the wrong ones.",
+            ),
+            (
+                "position",
+                "the option in the usual place",
+                "Shuffle the options of every example.",
+            ),
+            (
+                "overlap",
+                "the option that best matches the passage",
+                "In the listed examples, paraphrase the right option, or write wrong ones with words from the passage.",
+            ),
+            (
+                "brevity",
+                "the shortest option",
+                "In the listed examples, lengthen the right option or shorten the wrong ones.",
+            ),
         ],
         Task::Pair => &[
-            ("length", "the usual label for the hypothesis's length"),
-            ("position", "the commonest label"),
-            ("overlap", "the usual label for the share of shared words"),
+            (
+                "length",
+                "the usual label for the hypothesis's length",
+                "Balance the labels at each length: rewrite some of the listed hypotheses, or add ones with the other labels.",
+            ),
+            (
+                "position",
+                "the commonest label",
+                "Remove some of the listed examples, or add ones with the other labels.",
+            ),
+            (
+                "overlap",
+                "the usual label for the share of shared words",
+                "Paraphrase the listed hypotheses, or add ones that share as many words with the premise and have the other labels.",
+            ),
         ],
         Task::Span | Task::Select => &[
-            ("length", "the longest sentence"),
-            ("position", "the sentence in the usual place"),
-            ("overlap", "the sentence that best matches the question"),
+            (
+                "length",
+                "the longest sentence",
+                "Replace some of the listed questions with ones about shorter sentences.",
+            ),
+            (
+                "position",
+                "the sentence in the usual place",
+                "Replace some of the listed questions with ones about other parts of their passages.",
+            ),
+            (
+                "overlap",
+                "the sentence that best matches the question",
+                "Paraphrase the listed questions, so that they do not copy the words of the answer's sentence.",
+            ),
         ],
         _ => &[],
     }
