@@ -80,6 +80,15 @@ pub(super) fn next_step(findings: &[Finding], model: &Model, data: &Data) -> Opt
     Some(command("repair", flags.chain(["--out".into(), out])))
 }
 
+/// Recommends listing the examples that must be fixed.
+pub(super) fn list_items(data: &Data, task: Task) -> String {
+    let flags = data_flags(&["--data", data.source().name()], data, task).into_iter();
+    command(
+        "audit",
+        flags.chain(["--items", "items.csv"].map(String::from)),
+    )
+}
+
 fn command(name: &str, flags: impl Iterator<Item = String>) -> String {
     let words = Vec::from_iter(flags.map(|word| shell_word(&word)));
     format!("cvcqa {name} {}", words.join(" "))

@@ -51,7 +51,8 @@ pub fn audit_data(data: &Data) -> Result<DataAuditReport> {
             .iter()
             .map(|subset| (subset.name.into(), subset.total))
             .collect(),
-        next_step: None,
+        next_step: (!audit.findings.is_empty())
+            .then(|| super::advice::list_items(&data, audit.task)),
         audit,
     })
 }

@@ -502,6 +502,15 @@ fn data_sections(audit: &DataAudit) -> Vec<Section> {
     let duplicates = [
         ("Repeat an earlier question", repeats),
         ("Repeat one with another answer", conflicts),
+        ("Nearly repeat an earlier one", audit.near_duplicates.len()),
+        (
+            "Nearly have a passage of an earlier split",
+            audit.near_leaks.len(),
+        ),
+        (
+            "Have the answer in the question",
+            audit.answers_in_questions.len(),
+        ),
     ];
     let duplicates =
         duplicates.map(|(what, count)| [what.into(), count.to_string(), audit.n.to_string()]);
@@ -524,7 +533,7 @@ fn data_sections(audit: &DataAudit) -> Vec<Section> {
         }),
         Section::new(
             (
-                "Duplicates and leaks",
+                "Duplicates, leaks and answers in questions",
                 "Texts are compared whole, whatever their case and spacing.",
             ),
             ["Examples that", "Count", "Of"],
@@ -532,7 +541,13 @@ fn data_sections(audit: &DataAudit) -> Vec<Section> {
             None,
         )
         .raising(&audit.findings, |finding| {
-            matches!(finding.kind, FindingKind::Duplicates | FindingKind::Leak)
+            matches!(
+                finding.kind,
+                FindingKind::Duplicates
+                    | FindingKind::Leak
+                    | FindingKind::NearDuplicates
+                    | FindingKind::AnswerInQuestion
+            )
         }),
     ];
     sections

@@ -14,7 +14,8 @@ mod shared_answers;
 pub use crate::task::Merge;
 pub use audit::{
     AffectedItem, AttackScore, Audit, Bin, Calibration, DataAudit, Duplicates, Finding,
-    FindingKind, GiveawayWord, Heuristic, Leak, MutedScore, NearDuplicate, OptionOrder, Slice, Slicing,
+    FindingKind, GiveawayWord, Heuristic, Leak, MutedScore, NearDuplicate, OptionOrder, Slice,
+    Slicing,
 };
 pub(crate) use comparison::without_training_rows;
 pub use comparison::{Change, Comparison};
