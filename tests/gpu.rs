@@ -1,5 +1,11 @@
 //! Training through wgpu. Mesa's software Vulkan will do for a GPU.
 
+use std::collections::HashSet;
+
+use cvcqa_data::{ChoiceExample, Task};
+use cvcqa_engine::cvcqa_models::{Backbone, BertConfig, Family};
+use cvcqa_engine::{Compute, Event, Observer, Precision, Settings, Training, TrainingData};
+use cvcqa_kernels::runtime::LaunchCounter;
 use serde_json::Value;
 
 use crate::sandbox::{Output, Sandbox};
@@ -26,6 +32,10 @@ fn assert_close(actual: &[f64], expected: &[f64]) {
 /// Trains a run, and reads its log.
 fn losses_and_norms(sandbox: &Sandbox, run: &str, flags: &str) -> Vec<f64> {
     sandbox.run(&format!("{TRAIN} {flags} --out {run}"));
+    logged(sandbox, run)
+}
+
+fn logged(sandbox: &Sandbox, run: &str) -> Vec<f64> {
     let log = String::from_utf8(sandbox.read(&format!("{run}/metrics.jsonl"))).unwrap();
     let entries = log
         .lines()
@@ -34,6 +44,137 @@ fn losses_and_norms(sandbox: &Sandbox, run: &str, flags: &str) -> Vec<f64> {
         .flat_map(|entry| ["loss", "gradient_norm"].map(|key| entry[key].as_f64()))
         .flatten()
         .collect()
+}
+
+/// The launches of each step, and the kernels that it was the first to use.
+#[derive(Default)]
+struct Launches {
+    counter: Option<LaunchCounter>,
+    known: HashSet<u128>,
+    counts: Vec<usize>,
+    compiled: Vec<usize>,
+    tokens: HashSet<usize>,
+}
+
+impl Observer for Launches {
+    fn notify(&mut self, event: Event) {
+        if let Event::Stepped { tokens, .. } = event {
+            let (count, kernels) = self.counter.take().unwrap().finish();
+            self.counts.push(count);
+            self.compiled.push(kernels.difference(&self.known).count());
+            self.known.extend(kernels);
+            self.tokens.insert(tokens);
+        }
+        if matches!(event, Event::Started { .. } | Event::Stepped { .. }) {
+            self.counter = Some(LaunchCounter::start());
+        }
+    }
+}
+
+/// Trains a narrow BERT with CVC, on batches that all differ in length.
+fn launches(layers: usize, steps: usize) -> Launches {
+    let folder = tempfile::tempdir().unwrap();
+    let config = BertConfig::new(layers, 32, 2);
+    let words = ["who", "fed", "ann", "bob", "cy"];
+    let backbone = Backbone::write_random(&folder.path().join("bert"), config, &words, 1).unwrap();
+    let mut settings = Settings::new(&backbone, Task::Choice);
+    settings.max_steps = Some(steps as u64);
+    settings.batch_size = 2;
+    settings.adaptor_examples = 1;
+    let example = |index: usize| {
+        let passage = "ann ".repeat(3 + index / 2) + &"fed ".repeat(index % 3);
+        let options = ["ann", "bob", "cy fed"];
+        ChoiceExample::new(
+            index.to_string(),
+            passage,
+            "who fed",
+            options,
+            Some(index % 3),
+        )
+        .into()
+    };
+    let data = TrainingData::new((0..2 * steps).map(example).collect(), Vec::new());
+    let compute = Compute::open("wgpu", Precision::F32).unwrap();
+    let run = folder.path().join("run");
+    let mut launches = Launches::default();
+    let training = Training::start(&run, settings, &backbone, &data, &compute, false).unwrap();
+    training.run(&mut launches).unwrap();
+    launches.counter = None;
+    eprintln!("launches: {:?}", launches.counts);
+    eprintln!("compilations: {:?}", launches.compiled);
+    launches
+}
+
+/// One test, since launches are counted over the whole process.
+#[test]
+fn new_shapes_compile_nothing_and_a_step_of_bert_takes_under_2000_launches() {
+    let changing = launches(2, 50);
+    assert!(changing.tokens.len() >= 40, "the shapes change");
+    assert!(changing.compiled[0] > 10, "compilations are seen");
+    assert_eq!(changing.compiled[5..], [0; 45]);
+
+    // The first step also makes the optimiser's state.
+    let step = launches(12, 2).counts[1];
+    assert!((1000..2000).contains(&step), "{step} launches");
+}
+
+#[test]
+fn wgpu_trains_deberta_and_modernbert_as_the_cpu_does() {
+    for family in [Family::DebertaV2, Family::ModernBert] {
+        let sandbox = Sandbox::new();
+        let vocabulary = String::from_utf8(sandbox.read("bert/vocab.txt")).unwrap();
+        let words = Vec::from_iter(vocabulary.lines().filter(|word| !word.starts_with('[')));
+        let mut config = BertConfig::new(2, 32, 2);
+        config.initializer_range *= 8.0;
+        config.model_type = family;
+        Backbone::write_random(&sandbox.path("bert"), config, &words, 1).unwrap();
+        let [on_cpu, on_wgpu] = ["cpu", "wgpu"].map(|device| {
+            losses_and_norms(&sandbox, device, &format!("--method ct --device {device}"))
+        });
+        assert_close(&on_wgpu[..2], &on_cpu[..2]);
+        // Adam magnifies the rounding of gradients that are nearly 0.
+        assert!(
+            distance(&on_wgpu, &on_cpu) < 1e-3,
+            "{family:?}: {on_wgpu:?} against {on_cpu:?}"
+        );
+    }
+}
+
+#[test]
+fn the_cubek_route_takes_the_step_that_the_cpu_does_and_software_is_named_as_such() {
+    let sandbox = Sandbox::new();
+    let train = |device: &str, route: &str| {
+        let flags = format!("--method ct --limit 4 --max-steps 1 --device {device} --out {device}");
+        let mut command = sandbox.command(&format!("train --backbone bert --attacks none {flags}"));
+        Output::of(command.env("CVCQA_MATMUL", route))
+    };
+    train("cpu", "").succeeded();
+    let stderr = train("wgpu", "cubek").succeeded().stderr;
+    assert_close(&logged(&sandbox, "wgpu"), &logged(&sandbox, "cpu"));
+    assert_eq!(
+        stderr.matches("Compiling kernels for").count(),
+        1,
+        "{stderr}"
+    );
+    assert_eq!(stderr.contains("llvmpipe"), stderr.contains("is not a GPU"));
+
+    let Output { code, stderr, .. } = train("wgpu", "quick");
+    assert!(
+        code == Some(2) && stderr.contains("give cublas, cubek or tiled"),
+        "{stderr}"
+    );
+}
+
+#[test]
+#[cfg(feature = "cuda")]
+fn cuda_links_and_says_when_it_finds_no_gpu() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&format!("{TRAIN} --device cuda"));
+    let Output { code, stderr, .. } = Output::of(command.env("CUDA_VISIBLE_DEVICES", ""));
+    assert!(
+        code == Some(2) && stderr.contains("is NVIDIA's driver installed?"),
+        "{stderr}"
+    );
 }
 
 #[test]
@@ -91,9 +232,11 @@ fn wgpu_trains_rival_methods_and_baselines_as_the_cpu_does() {
             let flags = format!("{flags} --train-fraction 0.5 --force --device {device}");
             losses_and_norms(&sandbox, device, &flags)
         });
-        // The first step's loss and gradient, and the loss after it.
+        // For a baseline, only the first step's loss and gradient, and the loss after it.
+        let is_baseline = flags.starts_with(nodes);
+        let compared = if is_baseline { 3 } else { on_cpu.len() };
         assert!(
-            distance(&on_wgpu[..3], &on_cpu[..3]) < 1e-3,
+            distance(&on_wgpu[..compared], &on_cpu[..compared]) < 1e-3,
             "{flags}: {on_wgpu:?} against {on_cpu:?}"
         );
     }

@@ -43,15 +43,20 @@ class CvcModel(nn.Module):
         with torch.set_grad_enabled(self.shortcut_graph):
             hidden = self.shared(inputs).detach()
         _, logits = self.shortcut(hidden, inputs.mask)
-        log_s = _log_probabilities(logits, examples)
+        log_s = log_probabilities(logits, examples)
 
         full = [tokens for example in examples for tokens in example.full]
         inputs = to_inputs(full, self.pad_to, device)
         _, logits = self.robust(self.shared(inputs), inputs.mask)
-        log_r = _log_probabilities(logits, examples)
+        log_r = log_probabilities(logits, examples)
 
-        fused_loss = functional.cross_entropy(log_r + log_s.detach(), answers, reduction="sum")
-        return fused_loss + functional.nll_loss(log_s, answers, reduction="sum")
+        return cvc_loss(log_r, log_s, answers)
+
+
+def cvc_loss(log_r: torch.Tensor, log_s: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:
+    """Takes the log-probabilities of the robust branch and of the shortcut branch."""
+    fused_loss = functional.cross_entropy(log_r + log_s.detach(), answers, reduction="sum")
+    return fused_loss + functional.nll_loss(log_s, answers, reduction="sum")
 
 
 def adamw(model: CvcModel, *, fused: bool) -> torch.optim.AdamW:
@@ -89,7 +94,7 @@ def step(
     return total
 
 
-def _log_probabilities(logits: torch.Tensor, examples: list[Example]) -> torch.Tensor:
+def log_probabilities(logits: torch.Tensor, examples: list[Example]) -> torch.Tensor:
     rows = logits.split([len(example.full) for example in examples])
     padded = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=ABSENT_OPTION_LOGIT)
     return padded.log_softmax(-1)

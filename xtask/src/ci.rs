@@ -7,6 +7,9 @@ use clap::ValueEnum;
 
 use crate::cargo::{self, cargo, root};
 
+const GPU_BUILD: &str =
+    "--locked --profile gpu-checks --package cvcqa --package cvcqa-kernels --features cuda,wgpu";
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The groups to run [default: all]
@@ -23,7 +26,7 @@ enum Group {
     Test,
     /// The tests that need hub models, and the data sets in CVCQA_DATA_DIR
     Real,
-    /// Training through wgpu, which needs a Vulkan driver, and a type check of CUDA
+    /// The GPU kernels and training through wgpu, which need a Vulkan driver, in a build with CUDA
     Gpu,
 }
 
@@ -66,18 +69,13 @@ fn commands(group: Group) -> Vec<Command> {
         ],
         Group::Test => vec![cargo("test --workspace")],
         Group::Real => vec![cargo("test --workspace --tests -- --ignored")],
-        Group::Gpu => vec![
-            cargo(
-                "test --locked --profile gpu-checks --package cvcqa --features wgpu --test end_to_end gpu::",
-            ),
-            // The variable stops a build script of burn's CUDA backend from downloading LLVM.
-            with(
-                cargo(
-                    "clippy --locked --profile gpu-checks --package cvcqa --features cuda,wgpu --all-targets -- -D warnings",
-                ),
-                "DOCS_RS",
-                "1",
-            ),
-        ],
+        // One build serves all: it links CUDA, runs through wgpu, and is linted as it compiles.
+        Group::Gpu => ["--test gpu", "--test end_to_end gpu::"]
+            .map(|tests| {
+                let command = cargo(&format!("test {GPU_BUILD} {tests}"));
+                let command = with(command, "RUSTC_WORKSPACE_WRAPPER", "clippy-driver");
+                with(command, "CLIPPY_ARGS", "-Dwarnings")
+            })
+            .into(),
     }
 }

@@ -81,6 +81,16 @@ pub enum Event<'a> {
         /// The file, and what is wrong with it.
         cause: &'a str,
     },
+    /// The first work is about to go to a GPU, and will wait for its kernels to be compiled.
+    #[non_exhaustive]
+    Compiling {
+        /// The GPU's name, or the first one's.
+        device: &'a str,
+        /// Whether it is only a program that runs on the CPU.
+        is_software: bool,
+        /// Whether several CUDA GPUs have to sum their gradients by transfer, for want of NCCL.
+        lacks_nccl: bool,
+    },
     /// Training steps are about to be taken.
     #[non_exhaustive]
     Started {

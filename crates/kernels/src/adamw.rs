@@ -57,14 +57,18 @@ impl AdamW {
         }
     }
 
-    /// The parameter and its moments after the update. On the CPU, tensors that nothing else
-    /// refers to are updated in place.
+    /// The parameter and its moments after the update. Tensors that nothing else refers to
+    /// are updated in place.
     pub fn update(
         &self,
         parameter: Tensor<1>,
         gradient: Tensor<1>,
         moments: Moments,
     ) -> (Tensor<1>, Moments) {
+        #[cfg(feature = "gpu")]
+        if crate::gpu::handles(&parameter) && parameter.dtype() == burn::tensor::DType::F32 {
+            return crate::gpu::adamw(self, parameter, gradient, moments);
+        }
         if !cpu::handles(&parameter) {
             return plain::adamw(self, parameter, gradient, moments);
         }

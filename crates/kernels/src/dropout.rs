@@ -17,8 +17,8 @@ pub(crate) const COLUMNS_PER_HEAD: u32 = 1 << 16;
 /// same mask in any batch and on any device, and the backward pass can draw it again.
 #[derive(Debug, Clone)]
 pub struct Dropout {
-    keys: Arc<[u32]>,
-    salt: u32,
+    pub(crate) keys: Arc<[u32]>,
+    pub(crate) salt: u32,
     pub(crate) threshold: u32,
     pub(crate) scale: f32,
 }

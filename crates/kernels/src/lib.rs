@@ -2,11 +2,12 @@
 //!
 //! Every function here takes ordinary burn tensors and is differentiable. With `f32` tensors on
 //! the CPU it runs a fused kernel, on rayon, with the widest vector instructions that the
-//! processor has. Elsewhere it runs the reference implementation in [`plain`], which gives the same
-//! result.
+//! processor has. With the Cargo feature `wgpu` or `cuda`, all but [`propagate`] and [`lstm`] have
+//! a GPU kernel too. Elsewhere a function runs its reference implementation in [`plain`], which gives
+//! the same result.
 //!
 //! Sequences are packed: a batch is a `[rows, width]` matrix with one row for each real token, and
-//! a [`Packing`] says where each sequence begins. Sums have a fixed order, so a kernel's result
+//! a [`Packing`] says where each sequence begins. Sums have a fixed order, so a CPU kernel's result
 //! depends neither on the number of threads nor on the other sequences of the batch.
 //!
 //! ```
@@ -31,6 +32,8 @@
 mod adamw;
 mod cpu;
 mod dropout;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod graph;
 mod packing;
 pub mod plain;
@@ -41,6 +44,9 @@ pub use adamw::{AdamW, Moments};
 pub use burn;
 pub use cpu::{Int8FeedForward, Int8Linear};
 pub use dropout::Dropout;
+#[cfg(feature = "gpu")]
+#[doc(hidden)]
+pub use gpu::runtime;
 pub use graph::{Edges, Graph};
 pub use packing::{AttentionLayout, Packing};
 pub use positions::{RelativePositions, Rotary};
@@ -92,6 +98,10 @@ pub fn cpu_prefers_bf16() -> bool {
 
 /// `input · weightᵀ + bias`: `[rows, inputs]` to `[rows, outputs]`.
 pub fn linear(input: Tensor<2>, layer: Affine<2>) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&input) {
+        return gpu::linear(input, layer);
+    }
     if !cpu::handles(&input) {
         return plain::linear(input, layer);
     }
@@ -103,6 +113,10 @@ pub fn linear(input: Tensor<2>, layer: Affine<2>) -> Tensor<2> {
 
 /// `linear(gelu(linear(input, expand)), contract)`, with the exact GELU. `input` is `[rows, width]`.
 pub fn feed_forward(input: Tensor<2>, expand: Affine<2>, contract: Affine<2>) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&input) {
+        return gpu::linear(gpu::linear_gelu(input, expand), contract);
+    }
     if !cpu::handles(&input) {
         return plain::feed_forward(input, expand, contract);
     }
@@ -128,6 +142,11 @@ pub fn gated_feed_forward(
     contract: Affine<2>,
     dropout: Option<Dropout>,
 ) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&input) {
+        let gated = gpu::apply(gpu::Gate(dropout), [gpu::linear(input, expand)]);
+        return gpu::linear(gated, contract);
+    }
     if !cpu::handles(&input) {
         return plain::gated_feed_forward(input, expand, contract, dropout);
     }
@@ -157,6 +176,10 @@ pub fn attention(
     layout: &AttentionLayout,
     dropout: Option<Dropout>,
 ) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if let Some(kernel) = gpu::Attention::plan(&queries, None, layout, &dropout) {
+        return gpu::apply(kernel, [queries, keys, values]);
+    }
     if !cpu::handles(&queries) {
         return plain::attention(queries, keys, values, layout, dropout);
     }
@@ -176,6 +199,11 @@ pub fn relative_attention(
     layout: &AttentionLayout,
     dropout: Option<Dropout>,
 ) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if let Some(kernel) = gpu::Attention::plan(&queries, Some(&positions), layout, &dropout) {
+        let inputs = [queries, keys, values, positions.queries, positions.keys];
+        return gpu::apply(kernel, inputs);
+    }
     if !cpu::handles(&queries) {
         return plain::relative_attention(queries, keys, values, positions, layout, dropout);
     }
@@ -192,6 +220,10 @@ pub fn relative_attention(
 
 /// Applies rotary position embeddings to queries or keys, `[rows, width]`.
 pub fn rotate(input: Tensor<2>, rotary: &Rotary) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&input) {
+        return gpu::apply(rotary.clone(), [input]);
+    }
     if !cpu::handles(&input) {
         return plain::rotate(input, rotary);
     }
@@ -200,6 +232,11 @@ pub fn rotate(input: Tensor<2>, rotary: &Rotary) -> Tensor<2> {
 
 /// Layer norm over each row of a `[rows, width]` matrix.
 pub fn layer_norm(input: Tensor<2>, norm: Affine<1>, epsilon: f32) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&input) {
+        let inputs = [input, norm.weight.unsqueeze(), norm.bias.unsqueeze()];
+        return gpu::apply(gpu::LayerNorm { epsilon }, inputs);
+    }
     if !cpu::handles(&input) {
         return plain::layer_norm(input, norm, epsilon);
     }
@@ -215,6 +252,16 @@ pub fn add_norm(
     epsilon: f32,
     dropout: Option<Dropout>,
 ) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&input) {
+        let inputs = [
+            input,
+            residual,
+            norm.weight.unsqueeze(),
+            norm.bias.unsqueeze(),
+        ];
+        return gpu::apply(gpu::AddNorm { epsilon, dropout }, inputs);
+    }
     if !cpu::handles(&input) {
         return plain::add_norm(input, residual, norm, epsilon, dropout);
     }
@@ -231,12 +278,19 @@ pub fn add_norm(
 pub fn dropout(input: Tensor<2>, dropout: Option<Dropout>) -> Tensor<2> {
     match dropout {
         Some(dropout) if cpu::handles(&input) => cpu::apply(dropout, [input]),
+        #[cfg(feature = "gpu")]
+        Some(dropout) if gpu::handles(&input) => gpu::apply(dropout, [input]),
         _ => plain::dropout(input, dropout),
     }
 }
 
 /// Rows of a `[entries, width]` table, such as embeddings, as `[indices, width]`.
 pub fn lookup(table: Tensor<2>, indices: &[u32]) -> Tensor<2> {
+    #[cfg(feature = "gpu")]
+    if gpu::handles(&table) && !indices.is_empty() {
+        let indices = indices.into();
+        return gpu::apply(gpu::Lookup { indices }, [table]);
+    }
     if !cpu::handles(&table) {
         return plain::lookup(table, indices);
     }
@@ -271,6 +325,10 @@ pub fn lstm(gates: Tensor<2>, weight: Tensor<2>, order: &Recurrence) -> Tensor<2
 
 /// The sum of the squares of all the tensors' elements, for clipping by global norm.
 pub fn sum_of_squares(tensors: &[Tensor<1>]) -> f64 {
+    #[cfg(feature = "gpu")]
+    if !tensors.is_empty() && tensors.iter().all(gpu::handles) {
+        return gpu::sum_of_squares(tensors);
+    }
     if !tensors.iter().all(cpu::handles) {
         return plain::sum_of_squares(tensors);
     }

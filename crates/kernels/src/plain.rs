@@ -1,6 +1,6 @@
 //! Reference implementations of the fused operations, written with burn's own tensor operations.
 //!
-//! GPUs run these, and the kernels are tested against them. Each has the arguments and shapes of
+//! These run where no kernel does, and test the kernels. Each has the arguments and shapes of
 //! the function of the same name at the crate's root. They compute in the precision of their first
 //! argument and cast parameters to it, so `f32` weights can serve `bf16` activations; softmax and
 //! layer norm always run in `f32`.

@@ -1,21 +1,28 @@
 //! Times cvcqa and its peers in turn, on the same DREAM batches with the same threads.
 
+mod gpu;
 mod programs;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use clap::builder::ArgPredicate;
 
 use programs::{Measurement, Program, Programs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// Check this GPU, and time it beside PyTorch on generated batches and random weights
+    #[arg(long, conflicts_with_all = ["backbone", "rounds", "peers", "tune"])]
+    device: Option<String>,
+    #[command(flatten)]
+    gpu: gpu::Args,
     /// A hub name
     #[arg(long, default_value = "sentence-transformers/all-MiniLM-L6-v2")]
     backbone: String,
-    /// The timed batches; one more comes first, to warm up
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u64).range(1..))]
+    /// The timed batches, 40 by default with --device; others come first, to warm up
+    #[arg(long, default_value_t = 4, default_value_if("device", ArgPredicate::IsPresent, "40"), value_parser = clap::value_parser!(u64).range(1..))]
     steps: u64,
     /// The questions in a batch
     #[arg(long, default_value_t = 16)]
@@ -113,6 +120,9 @@ impl Peer {
 }
 
 pub(crate) fn run(args: &Args) -> Result<()> {
+    if let Some(device) = &args.device {
+        return gpu::run(args, device);
+    }
     let mut in_f32 = Peer::value_variants().to_vec();
     in_f32.retain(|peer| !matches!(peer.comparison().2, Program::TrainBf16 | Program::InferInt8));
     let peers = if args.peers.is_empty() {

@@ -216,7 +216,7 @@ impl<'a> Programs<'a> {
     }
 }
 
-fn last_line(output: &str) -> Result<Value> {
+pub(super) fn last_line(output: &str) -> Result<Value> {
     Ok(serde_json::from_str(
         output.lines().last().context("nothing was printed")?,
     )?)

@@ -40,8 +40,8 @@ pub(super) fn new_run(
     let settings_for = |task| {
         let mut defaults = Settings::new(&backbone, task);
         defaults.data = sample_for(task).into();
-        if compute.is_gpu() {
-            defaults.micro_batch_tokens = GPU_MICRO_BATCH_TOKENS;
+        if let Some(tokens) = compute.gpu_micro_batch_tokens(backbone.config()) {
+            defaults.micro_batch_tokens = tokens;
         }
         overrides.apply(defaults)
     };

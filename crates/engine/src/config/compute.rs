@@ -1,13 +1,26 @@
 //! Where and how precisely a model runs.
 
+mod gpu;
+
 use std::fmt;
 use std::str::FromStr;
+use std::sync::{Arc, Once};
 
 use burn::prelude::*;
 use burn::tensor::DType;
+use cvcqa_models::BertConfig;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Error, Event, Observer};
+use gpu::Gpu;
+
+/// The tokens of a pass on a GPU whose memory does not limit them.
+const GPU_TRAINING_TOKENS: usize = 16_384;
+const GPU_INFERENCE_TOKENS: usize = 32_768;
+/// A pass is never made smaller than one sequence of BERT's.
+const FEWEST_GPU_TOKENS: usize = 512;
+/// The widest rows that passes are sized for: those inside BERT-large's feed-forward blocks.
+const WIDEST_ROW: usize = 4096;
 
 /// The precision of the encoder's arithmetic. Weights and optimiser state are always `f32`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,7 +67,11 @@ enum Backend {
 pub struct Compute {
     backend: Backend,
     pub(crate) devices: Vec<Device>,
+    /// One for each device, unless they are CPUs.
+    gpus: Vec<Gpu>,
     precision: Precision,
+    /// Shared by clones, since a process compiles its kernels once.
+    announcement: Arc<Once>,
 }
 
 impl Compute {
@@ -63,7 +80,9 @@ impl Compute {
         Self {
             backend: Backend::Cpu,
             devices: vec![Device::flex()],
+            gpus: Vec::new(),
             precision: Precision::F32,
+            announcement: Arc::new(Once::new()),
         }
     }
 
@@ -84,22 +103,28 @@ impl Compute {
         }
 
         let mut devices = Vec::new();
+        let mut gpus = Vec::new();
         for (_, index) in parsed {
-            let device = match backend {
-                Backend::Cpu => Ok(Device::flex()),
-                Backend::Wgpu => open_wgpu(index),
-                Backend::Cuda => open_cuda(index.unwrap_or(0)),
+            let opened = match backend {
+                Backend::Cpu => {
+                    devices.push(Device::flex());
+                    continue;
+                }
+                Backend::Wgpu => gpu::open_wgpu(index),
+                Backend::Cuda => gpu::open_cuda(index.unwrap_or(0)),
             };
-            let device = device.map_err(|cause| refuse(&cause))?;
+            let (device, gpu) = opened.map_err(|cause| refuse(&cause))?;
             if backend == Backend::Cuda && devices.contains(&device) {
                 return Err(refuse("it names one GPU twice"));
             }
             devices.push(device);
+            gpus.push(gpu);
         }
         let compute = Self {
             backend,
             devices,
-            precision: Precision::F32,
+            gpus,
+            ..Self::cpu()
         };
         compute
             .with_precision(precision)
@@ -111,17 +136,13 @@ impl Compute {
 
     /// The same devices at another precision, as in [`Self::open`].
     pub fn with_precision(mut self, precision: Precision) -> Result<Self, Error> {
-        let refuse = |cause: &str| Error::Device {
-            name: format!("{:?}", self.backend).to_lowercase(),
-            cause: cause.into(),
-        };
         let supports_bf16 = |device: &Device| device.supports_dtype(DType::BF16);
         self.precision = match (precision, self.is_gpu()) {
             (Precision::Bf16, false) if !cvcqa_kernels::cpu_has_bf16() => Precision::F32,
             (Precision::Bf16, true) if !self.devices.iter().all(supports_bf16) => {
-                return Err(refuse("it does not support bf16"));
+                return Err(self.error("it does not support bf16"));
             }
-            (Precision::Int8, true) => return Err(refuse("int8 is for the CPU")),
+            (Precision::Int8, true) => return Err(self.error("int8 is for the CPU")),
             _ => precision,
         };
         Ok(self)
@@ -163,7 +184,75 @@ impl Compute {
 
     /// Whether burn can sum tensors across these devices itself.
     pub(crate) fn has_collectives(&self) -> bool {
-        self.backend == Backend::Cuda
+        self.backend == Backend::Cuda && self.gpus.iter().all(|gpu| gpu.has_collectives)
+    }
+
+    /// On GPUs, how many tokens a training pass of this encoder should take, so that it fits in
+    /// their memory. It is a value for [`crate::Settings::micro_batch_tokens`].
+    pub fn gpu_micro_batch_tokens(&self, config: &BertConfig) -> Option<usize> {
+        let layers = config.num_hidden_layers;
+        let weights = layers * config.weights_per_layer() + config.vocab_size * config.hidden_size;
+        // What each layer saves for the backward pass, with attention at its longest.
+        let saved = 10 * config.hidden_size
+            + 2 * config.intermediate_size
+            + config.num_attention_heads * config.positions().min(FEWEST_GPU_TOKENS);
+        let element = if self.is_bf16() { 2 } else { 4 };
+        // A weight has two moments, its gradient in a pass and in the step, and a copy at the best step.
+        let fitting = self.fitting_tokens(6 * 4 * weights, layers * saved * element)?;
+        Some(fitting.min(GPU_TRAINING_TOKENS))
+    }
+
+    /// On GPUs, how many tokens a pass of inference takes.
+    pub(crate) fn gpu_inference_tokens(&self) -> Option<usize> {
+        // Only one layer's activations exist at a time, and they fill about eight of the widest rows.
+        let fitting = self.fitting_tokens(0, 8 * 4 * WIDEST_ROW)?;
+        Some(fitting.min(GPU_INFERENCE_TOKENS))
+    }
+
+    /// The tokens that fit in half of what `reserved` bytes leave of the smallest GPU. The other
+    /// half is for temporary tensors and for gaps in the memory pool.
+    fn fitting_tokens(&self, reserved: usize, bytes_per_token: usize) -> Option<usize> {
+        let fitting = self.gpus.iter().map(|gpu| {
+            let free = gpu
+                .memory
+                .unwrap_or(u64::MAX)
+                .saturating_sub(reserved as u64);
+            let in_memory = free / 2 / bytes_per_token.max(1) as u64;
+            in_memory.min(gpu.largest_buffer / (4 * WIDEST_ROW) as u64)
+        });
+        // A power of two, so that GPUs of like size choose alike.
+        let tokens = fitting.min()?.max(FEWEST_GPU_TOKENS as u64);
+        Some(1 << tokens.ilog2().min(usize::BITS - 1))
+    }
+
+    /// Tells of the wait for kernels, the first time that work is about to go to these GPUs.
+    pub(crate) fn announce(&self, observer: &mut dyn Observer) {
+        let Some(first) = self.gpus.first() else {
+            return;
+        };
+        let several_with_cuda = self.backend == Backend::Cuda && self.gpus.len() > 1;
+        self.announcement.call_once(|| {
+            observer.notify(Event::Compiling {
+                device: &first.name,
+                is_software: self.gpus.iter().any(|gpu| gpu.is_software),
+                lacks_nccl: several_with_cuda && !self.has_collectives(),
+            })
+        });
+    }
+
+    /// Fails if a GPU could not compute one of these tensors, as when its memory ran out.
+    pub(crate) fn check(&self, tensors: impl IntoIterator<Item = Tensor<1>>) -> Result<(), Error> {
+        if !self.is_gpu() {
+            return Ok(());
+        }
+        gpu::check(tensors).map_err(|cause| self.error(&cause))
+    }
+
+    fn error(&self, cause: &str) -> Error {
+        Error::Device {
+            name: format!("{:?}", self.backend).to_lowercase(),
+            cause: cause.into(),
+        }
     }
 
     pub(crate) fn is_bf16(&self) -> bool {
@@ -185,67 +274,30 @@ fn parse(name: &str) -> Option<(Backend, Option<usize>)> {
     }
 }
 
-#[cfg(feature = "wgpu")]
-fn open_wgpu(index: Option<usize>) -> Result<Device, String> {
-    let found = Device::enumerate(burn::tensor::DeviceType::Wgpu).into_vec();
-    let device = choose(
-        found,
-        index.unwrap_or(0),
-        "is a Vulkan, Metal or DirectX 12 driver installed?",
-    )?;
-    Ok(if index.is_some() {
-        device
-    } else {
-        Device::wgpu(DeviceKind::DefaultDevice)
-    })
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-#[cfg(feature = "cuda")]
-fn open_cuda(index: usize) -> Result<Device, String> {
-    use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig, cache::CacheConfig};
-
-    // Compiling and tuning kernels is slow, so keep them, and not in the folder that we run from.
-    let mut config = CubeClRuntimeConfig::from_current_dir().override_from_env();
-    config.compilation.cache = true;
-    if matches!(config.environment.path, CacheConfig::Target) {
-        config.environment.path = CacheConfig::Global;
+    #[test]
+    fn passes_shrink_to_fit_the_memory_and_the_largest_buffer() {
+        const GIB: u64 = 1 << 30;
+        let tokens = |memory, largest_buffer| {
+            let gpu = Gpu {
+                name: String::new(),
+                is_software: false,
+                memory,
+                largest_buffer,
+                has_collectives: false,
+            };
+            let compute = Compute {
+                gpus: vec![gpu],
+                ..Compute::cpu()
+            };
+            compute.gpu_micro_batch_tokens(&BertConfig::new(12, 768, 12))
+        };
+        assert_eq!(tokens(Some(80 * GIB), 20 * GIB), Some(16_384));
+        assert_eq!(tokens(Some(8 * GIB), 2 * GIB), Some(2048));
+        assert_eq!(tokens(Some(GIB), GIB), Some(512));
+        assert_eq!(tokens(None, GIB / 8), Some(8192));
     }
-    CubeClRuntimeConfig::try_set(config);
-
-    let found = Device::enumerate(burn::tensor::DeviceType::Cuda).into_vec();
-    let device = choose(found, index, "is NVIDIA's driver installed?")?;
-    match cubecl::cuda::install::cuda_path() {
-        Some(toolkit) if toolkit.join("include").is_dir() => Ok(device),
-        _ => Err(
-            "kernels are compiled with the CUDA toolkit, which was not found; \
-                  install it, or set CUDA_PATH"
-                .into(),
-        ),
-    }
-}
-
-#[cfg(any(feature = "wgpu", feature = "cuda"))]
-fn choose(found: Vec<Device>, index: usize, hint: &str) -> Result<Device, String> {
-    let count = found.len();
-    found.into_iter().nth(index).ok_or_else(|| match count {
-        0 => format!("no GPU was found; {hint}"),
-        _ => format!("the GPUs are numbered from 0 to {}", count - 1),
-    })
-}
-
-#[cfg(not(feature = "wgpu"))]
-fn open_wgpu(_: Option<usize>) -> Result<Device, String> {
-    Err(missing_feature("wgpu"))
-}
-
-#[cfg(not(feature = "cuda"))]
-fn open_cuda(_: usize) -> Result<Device, String> {
-    Err(missing_feature("cuda"))
-}
-
-#[cfg(not(all(feature = "wgpu", feature = "cuda")))]
-fn missing_feature(feature: &str) -> String {
-    format!(
-        "this build lacks the Cargo feature `{feature}`; build with `--features {feature}`, as `cargo xtask` does"
-    )
 }

@@ -13,11 +13,10 @@ use crate::config::{Compute, Precision, Settings, View};
 use crate::task::Encoded;
 use crate::{Error, Event, Observer, Stage};
 
-/// The tokens of one pass on the CPU, where activations should stay in cache, and on a GPU.
+/// The tokens of one pass on the CPU, where activations should stay in cache.
 const CPU_PASS_TOKENS: usize = 2048;
 /// Weights in `bf16` or `int8` are packed once, so a pass may be small enough to stay in the cache.
 const PACKED_PASS_TOKENS: usize = 384;
-const GPU_PASS_TOKENS: usize = 32_768;
 /// The passes that each thread is given between two reports of progress.
 const PASSES_PER_REPORT: usize = 8;
 
@@ -118,7 +117,7 @@ impl Forward<'_> {
         let mut outputs = vec![Output::default(); items.len()];
         for (item, scores) in distinct
             .into_iter()
-            .zip(self.run(&ordered, stage, observer))
+            .zip(self.run(&ordered, stage, observer)?)
         {
             outputs[item] = scores;
         }
@@ -168,14 +167,19 @@ impl Forward<'_> {
     }
 
     /// The outputs for items that are grouped by branch.
-    fn run(&self, items: &[Item], stage: Stage, observer: &mut dyn Observer) -> Vec<Output> {
+    fn run(
+        &self,
+        items: &[Item],
+        stage: Stage,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Output>, Error> {
         let total = items.iter().map(Item::length).sum();
         // On the CPU, threads take whole passes, and so seldom wait for each other.
         let at_once = PASSES_PER_REPORT * rayon::current_num_threads();
-        let (budget, at_once) = match self.compute.precision() {
-            _ if self.compute.is_gpu() => (GPU_PASS_TOKENS, 1),
-            Precision::F32 => (CPU_PASS_TOKENS, at_once),
-            _ => (
+        let (budget, at_once) = match self.compute.gpu_inference_tokens() {
+            Some(tokens) => (tokens, 1),
+            None if self.compute.precision() == Precision::F32 => (CPU_PASS_TOKENS, at_once),
+            None => (
                 PACKED_PASS_TOKENS,
                 at_once * CPU_PASS_TOKENS / PACKED_PASS_TOKENS,
             ),
@@ -186,9 +190,16 @@ impl Forward<'_> {
             .collect();
 
         let (mut scores, mut done) = (Vec::new(), 0);
+        self.compute.announce(observer);
         observer.notify(Event::Scoring { stage, done, total });
         for passes in passes.chunks(at_once) {
-            scores.par_extend(passes.par_iter().flat_map_iter(|pass| self.pass(pass)));
+            let outputs = passes.par_iter().map(|pass| self.pass(pass));
+            scores.extend(
+                outputs
+                    .collect::<Result<Vec<_>, _>>()?
+                    .into_iter()
+                    .flatten(),
+            );
             done += passes
                 .iter()
                 .copied()
@@ -197,14 +208,15 @@ impl Forward<'_> {
                 .sum::<usize>();
             observer.notify(Event::Scoring { stage, done, total });
         }
-        scores
+        Ok(scores)
     }
 
-    fn pass(&self, items: &[Item]) -> Vec<Output> {
+    fn pass(&self, items: &[Item]) -> Result<Vec<Output>, Error> {
         let sequences: Vec<_> = items.iter().flat_map(|item| self.sequences(item)).collect();
         let reading = self
             .network
             .read(items[0].branch, &TokenBatch::new(&sequences));
+        self.compute.check([reading.scores.clone()])?;
         let summaries: Vec<f32> = match self.with_features {
             true => reading.summaries().into_data().iter().collect(),
             false => Vec::new(),
@@ -224,7 +236,7 @@ impl Forward<'_> {
                 summaries: summaries.by_ref().take(count.sum()).collect(),
             }
         };
-        items.iter().map(own).collect()
+        Ok(items.iter().map(own).collect())
     }
 
     fn sequences(&self, item: &Item) -> Vec<Sequence> {

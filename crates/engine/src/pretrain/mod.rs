@@ -232,6 +232,7 @@ impl Pretraining {
         let (mut last_save, mut last_pool) = (Instant::now(), None);
 
         progress.announce(settings.steps, observer);
+        compute.announce(observer);
         trainer.run(&objectives, &mut stream, |trainer, batch, outcome| {
             let (step, pool) = (trainer.step, &batch[0].pool);
             if last_pool.replace(pool.start.step) != Some(pool.start.step) {

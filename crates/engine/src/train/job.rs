@@ -215,6 +215,7 @@ impl Job {
         let mut last_save = Instant::now();
 
         progress.announce(steps, observer);
+        self.compute.announce(observer);
         trainer.run(&objective, &mut batches, |trainer, batch, outcome| {
             let (step, Outcome { loss, time, .. }) = (trainer.step, outcome);
             progress.step = step;

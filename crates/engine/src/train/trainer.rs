@@ -307,11 +307,13 @@ impl Trainer {
             };
             let loss = objective.losses(&tracked, pass)?.sum() / batch.len() as f32;
             let mut gradients = loss.backward();
-            total_loss += loss.into_scalar::<f32>();
             for (total, (_, parameter)) in totals.iter_mut().zip(tracked.iter()) {
                 let gradient = parameter.values.grad_remove(&mut gradients);
                 *total = total.take().into_iter().chain(gradient).reduce(Tensor::add);
             }
+            let results = totals.iter().flatten().chain([&loss]);
+            self.compute.check(results.cloned())?;
+            total_loss += loss.into_scalar::<f32>();
         }
         let totals = totals.into_iter().zip(parameters.iter());
         let totals = totals

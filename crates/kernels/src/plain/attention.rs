@@ -13,7 +13,7 @@ use crate::{AttentionLayout, Dropout, Packing, RelativePositions};
 /// Added to the score of a key that is not attended to. Finite, so that no softmax can give NaN.
 const MASKED: f32 = -1e30;
 /// Attention pads to a multiple of this. A GPU's fast matrix kernels need aligned rows, and each new
-/// alignment has them compiled and tuned again.
+/// alignment has them compiled again.
 const ALIGNMENT: usize = 32;
 /// Scores exist for this many queries of each sequence at a time, so that inference takes memory in
 /// proportion to the length. Autodiff still keeps every block for the backward pass.

@@ -109,6 +109,18 @@ impl Progress {
     }
 }
 
+fn report_compiling(device: &str, is_software: bool, lacks_nccl: bool) {
+    if is_software {
+        log::warn!("{device} is not a GPU but runs on the CPU; --device cpu is much faster");
+    }
+    if lacks_nccl {
+        log::warn!(
+            "NCCL (libnccl.so) was not found, so gradients are summed by transfer, which is slower"
+        );
+    }
+    log::info!("Compiling kernels for {device}, so the first batch takes longer.");
+}
+
 impl Observer for Progress {
     fn notify(&mut self, event: Event) {
         match event {
@@ -139,6 +151,12 @@ impl Observer for Progress {
             Event::FellBack { cause, .. } => {
                 log::warn!("{cause}; going on from the checkpoint before it")
             }
+            Event::Compiling {
+                device,
+                is_software,
+                lacks_nccl,
+                ..
+            } => report_compiling(device, is_software, lacks_nccl),
             Event::Started { step, steps, .. } => {
                 (self.steps, self.loss, self.taken) = (steps, None, Default::default());
                 interrupt::set_stepping(step < steps);

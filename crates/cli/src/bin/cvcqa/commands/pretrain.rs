@@ -175,7 +175,9 @@ pub(crate) fn begin(
     );
     let mut defaults = PretrainingSettings::new(corpus, backbone.as_ref());
     if compute.is_gpu() {
-        defaults.micro_batch_tokens = GPU_MICRO_BATCH_TOKENS;
+        let fitting = backbone.as_ref().map(Backbone::config);
+        let fitting = fitting.and_then(|config| compute.gpu_micro_batch_tokens(config));
+        defaults.micro_batch_tokens = fitting.unwrap_or(GPU_MICRO_BATCH_TOKENS);
     }
     let mut settings = overrides.apply(defaults)?;
     settings.corpus = std::path::absolute(&settings.corpus).context("corpus")?;
