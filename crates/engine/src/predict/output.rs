@@ -94,8 +94,8 @@ impl AnswerRecord {
                     score: Some(probabilities[index]),
                     place: Some(AnswerPlace::Option { index }),
                 };
-                record.best = option(*index);
                 record.probabilities = Some(Probabilities::Options(probabilities.clone()));
+                record.best = option(*index);
                 record.candidates = top_k.map(|count| {
                     Candidates::Answers(best(probabilities, count).map(option).collect())
                 });
@@ -120,7 +120,7 @@ impl AnswerRecord {
             Prediction::Span(spans) => {
                 let passage = example.passage();
                 let span = |candidate| CandidateRecord::of_span(passage, candidate);
-                record.best = span(spans.best());
+                record.best = CandidateRecord::of_span(passage, spans.best());
                 record.reason = Some(if passage.trim().is_empty() {
                     "the passage is empty"
                 } else {

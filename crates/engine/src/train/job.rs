@@ -285,7 +285,7 @@ impl Job {
         let (settings, examples) = (&self.manifest.settings, &self.data.valid_examples);
         let decoder = Decoder {
             adaptor,
-            decoding: Decoding::new(&settings, self.manifest.abstains),
+            decoding: Decoding::new(settings, self.manifest.abstains),
             cutoff: Cutoff::of_run(None),
         };
         let predictions = decoder.predict(&self.data.valid, scores)?;

@@ -73,6 +73,7 @@ impl Matrix {
         &self.0.client
     }
 
+    #[cfg(feature = "cuda")]
     pub(super) fn storage(&self) -> &CubeTensor {
         &self.0
     }
