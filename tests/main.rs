@@ -8,6 +8,7 @@ mod cases;
 mod compare;
 mod data;
 mod data_loss;
+mod endpoints;
 mod explain;
 mod export;
 #[cfg(feature = "wgpu")]
@@ -20,6 +21,7 @@ mod long_passage;
 mod methods;
 mod nodes;
 mod precision;
+mod probes;
 mod real;
 mod released_api;
 mod released_interface;

@@ -72,12 +72,14 @@ mod audit;
 mod compare;
 mod dataset;
 mod downloads;
+mod endpoint;
 mod evaluate;
 mod explain;
 mod export;
 mod files;
 mod open;
 mod overrides;
+mod probes;
 mod read_settings;
 pub mod render;
 mod repair;
@@ -94,12 +96,14 @@ pub use cvcqa_engine::{
     AnswerRecord, Compute, Model, Observer, Precision, PredictOptions, Predictor, predictor_fn,
 };
 pub use dataset::{Data, dataset};
+pub use endpoint::{Api, Endpoint, EndpointBuilder, EndpointUsage, endpoint};
 pub use error::Error;
 pub use evaluate::{EvalReport, EvaluateBuilder, answer, evaluate};
 pub use explain::{ExplainBuilder, explain};
 pub use export::export;
 pub use open::{OpenWithBuilder, open, open_with};
 pub use overrides::ConfigOverrides;
+pub use probes::{Predictions, ProbesBuilder, probes};
 pub use read_settings::ReadSettings;
 pub use repair::{RepairBuilder, RepairReport, repair};
 pub use score::score;
@@ -115,6 +119,7 @@ pub mod internal {
     pub use crate::files::write_file;
     pub use crate::open::at_precision;
     pub use crate::render::items::ITEMS_HEADER;
+    pub use crate::probes::{parse_probe_id, task_of};
     pub use crate::render::repair::describe_blend;
     pub use crate::render::table::{SEEN, inference_title, label, mark, related_remark, table};
     pub use crate::render::terminal::{

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cvcqa_data::{Answer, read_answers};
+use cvcqa_data::{Answer, Example, read_answers};
 use cvcqa_engine::{check_answer, score_shared_answers};
 
 use crate::error::Result;
@@ -18,22 +18,23 @@ pub fn score(data: &Data, predictions: impl AsRef<Path>) -> Result<EvalReport> {
         .without_passages()
         .map(|(example, _)| example);
     let mut missing = Vec::new();
-    let mut not_options = Vec::new();
+    let mut unreadable = Vec::new();
+    let mut read = Vec::new();
     for example in examples.clone() {
         let Some(answer) = answers.get(example.id()) else {
             missing.push(example.id());
+            read.push(None);
             continue;
         };
-        if let Err(cvcqa_engine::Error::Example { id, cause }) = check_answer(example, answer) {
-            return Err(invalid!("{file}, id {id:?}: {cause}"));
+        let answer = read_reply(example, answer);
+        match answer.as_ref().map(|answer| check_answer(example, answer)) {
+            Some(Err(cvcqa_engine::Error::Example { id, cause })) => {
+                return Err(invalid!("{file}, id {id:?}: {cause}"));
+            }
+            None if example.is_labelled() => unreadable.push(example.id()),
+            _ => {}
         }
-        if *answer != Answer::None
-            && example
-                .as_choice()
-                .is_some_and(|choice| answer.option_in(choice).is_none())
-        {
-            not_options.push(example.id());
-        }
+        read.push(answer);
     }
 
     let matched = subset.examples.len() - missing.len();
@@ -44,10 +45,15 @@ pub fn score(data: &Data, predictions: impl AsRef<Path>) -> Result<EvalReport> {
         data.title(),
         missing[0]
     );
+    if examples.clone().any(|example| example.as_pair().is_some()) && unreadable.len() == matched {
+        return Err(invalid!(
+            "{file}: no prediction names a label, such as \"entailment\""
+        ));
+    }
     for (ids, problem) in [
-        (missing, "have no prediction"),
+        (&missing, "have no prediction"),
         (
-            not_options,
+            &unreadable,
             "have a prediction that is none of their options",
         ),
     ] {
@@ -64,12 +70,23 @@ pub fn score(data: &Data, predictions: impl AsRef<Path>) -> Result<EvalReport> {
             answers.len() - matched
         );
     }
-    let answers = Vec::from_iter(
-        examples
-            .clone()
-            .map(|example| answers.get(example.id()).cloned()),
-    );
-    let report = score_shared_answers(subset.name, &subset.examples, &answers)
-        .map_err(|error| data.locate(error))?;
+    let mut report =
+        score_shared_answers(subset.name, &subset.examples, &read).map_err(|error| data.locate(error))?;
+    // A missing prediction is not an unreadable one.
+    report.results[0].unreadable = unreadable.len();
     Ok(EvalReport::of_examples(data, examples, None, report))
+}
+
+/// Finds the option or the label in a prediction's text, or returns `None` if it names none. A span
+/// is left as it was given, since that is what the official scorers compare.
+pub(crate) fn read_reply(example: &Example, answer: &Answer) -> Option<Answer> {
+    match (example, answer) {
+        (Example::Choice(choice), Answer::Text(_) | Answer::Index(_) | Answer::Number(_))
+            if !answer.is_ambiguous_in(choice) =>
+        {
+            answer.option_in(choice).map(Answer::Index)
+        }
+        (Example::Pair(_), Answer::Text(text)) => Answer::from_reply(text, example),
+        _ => Some(answer.clone()),
+    }
 }

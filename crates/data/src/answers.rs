@@ -1,6 +1,9 @@
-//! A model's answers, as a file of predictions gives them.
+//! A model's answers, as a file of predictions or a reply gives them.
 
-use crate::ChoiceExample;
+mod replies;
+
+use crate::{ChoiceExample, Example};
+pub use replies::option_letter;
 
 /// What a model answered to one question.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,25 +22,36 @@ pub enum Answer {
 }
 
 impl Answer {
+    /// Reads what a language model replied to an example whose options were lettered from `A`.
+    /// Returns `None` if the reply gives no answer, or several. Nodes cannot be read from text.
+    ///
+    /// ```
+    /// use cvcqa_data::{Answer, ChoiceExample};
+    ///
+    /// let example = ChoiceExample::new("q1", "Una left.", "Who left?", ["Ivo", "Una"], None).into();
+    /// for reply in ["B.", "(B)", "**B**", "The answer is B", "una"] {
+    ///     assert_eq!(Answer::from_reply(reply, &example), Some(Answer::Index(1)));
+    /// }
+    /// assert_eq!(Answer::from_reply("A or B", &example), None);
+    /// ```
+    pub fn from_reply(reply: &str, example: &Example) -> Option<Self> {
+        let reply = replies::conclusion(reply)?;
+        match example {
+            Example::Choice(choice) => replies::option(reply, &choice.options).map(Self::Index),
+            Example::Span(span) => replies::span(reply, &span.passage),
+            Example::Pair(_) => Some(Self::Text(replies::label(reply)?.to_string())),
+            Example::Select(_) => None,
+        }
+    }
+
     /// The option that this names, if any. Text that several options share names the right one,
-    /// if it is among them, and text that is no option may be a letter such as `B`.
+    /// if it is among them. Text that is no option is read as [`Self::from_reply`] reads it.
     pub fn option_in(&self, example: &ChoiceExample) -> Option<usize> {
         let options = &example.options;
         let index = match self {
             Self::Index(index) | Self::Number(index) => Some(*index),
-            Self::Text(text) => {
-                let text = text.trim();
-                let mut candidates = example.answer.into_iter().chain(0..options.len());
-                let spelled = candidates.find(|&index| {
-                    options
-                        .get(index)
-                        .is_some_and(|option| option.trim() == text)
-                });
-                spelled.or(match text.as_bytes() {
-                    &[letter @ b'A'..=b'Z'] => Some(usize::from(letter - b'A')),
-                    _ => None,
-                })
-            }
+            Self::Text(text) => exact_option(text, example)
+                .or_else(|| replies::option(replies::conclusion(text)?, options)),
             Self::Nodes(_) | Self::None => None,
         };
         index.filter(|&index| index < options.len())
@@ -48,8 +62,16 @@ impl Answer {
         let Self::Number(number) = *self else {
             return false;
         };
-        Self::Text(number.to_string())
-            .option_in(example)
-            .is_some_and(|spelled| spelled != number)
+        exact_option(&number.to_string(), example).is_some_and(|spelled| spelled != number)
     }
+}
+
+fn exact_option(text: &str, example: &ChoiceExample) -> Option<usize> {
+    let options = &example.options;
+    let mut candidates = example.answer.into_iter().chain(0..options.len());
+    candidates.find(|&index| {
+        options
+            .get(index)
+            .is_some_and(|option| option.trim() == text.trim())
+    })
 }

@@ -53,3 +53,8 @@ pub use span::{GoldSpan, SpanExample};
 pub use split::Split;
 pub use subset::{hold_out, sample};
 pub use task::Task;
+#[doc(hidden)]
+pub use {
+    answers::option_letter,
+    read::{PredictionRecord, read_predictions},
+};

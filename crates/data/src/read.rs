@@ -38,7 +38,7 @@ pub use folder::data_files;
 pub(crate) use gold_spans::UNPLACED;
 use input::{Input, OLD_OFFICE_MARK};
 pub use options::{AnswerForm, ReadOptions};
-pub use predictions::read_answers;
+pub use predictions::{PredictionRecord, read_answers, read_predictions};
 pub use stream::Streamed;
 
 /// Reads a file, `-` for standard input, or all the [`data_files`] of a folder as one split.

@@ -109,6 +109,9 @@ impl<'a> Report<'a> {
             format!("This is measured on {sample}. {INTERVALS}"),
         ];
         summary.extend(table::training_rows_remark(audit.training_rows));
+        if audit.unreadable + audit.unreadable_in_probes > 0 {
+            summary.push(format!("{} replies to the clean examples and {} to the changed ones could not be read as answers, and score 0.", audit.unreadable, audit.unreadable_in_probes));
+        }
         summary.extend(
             report
                 .trained_without

@@ -121,6 +121,11 @@ pub(crate) fn remarks(comparison: &Comparison, who: &str, whole: usize) -> Vec<S
             sets[0].n
         ));
     }
+    for (side, replies) in ["of A's replies", "of B's replies"].iter().enumerate() {
+        let counts = sets.iter().chain(controls);
+        let counts = counts.map(|change| (table::label(&change.set), change.unreadable[side]));
+        remarks.extend(table::unreadable_remark(replies, counts));
+    }
     remarks.extend(table::left_out(&comparison.coverage));
     remarks
 }

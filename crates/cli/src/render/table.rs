@@ -35,6 +35,21 @@ pub(crate) fn training_rows_remark(count: usize) -> Option<String> {
     (count > 0).then(|| format!("{count} of the clean examples are training rows of the model, and are scored with the rest."))
 }
 
+/// Counts each set's replies that could not be read, if there are any. `replies` says whose they are.
+pub(crate) fn unreadable_remark(
+    replies: &str,
+    sets: impl Iterator<Item = (String, usize)>,
+) -> Option<String> {
+    let sets = sets.filter(|&(_, count)| count > 0);
+    let counts = Vec::from_iter(sets.map(|(set, count)| format!("{count} in {set}")));
+    (!counts.is_empty()).then(|| {
+        format!(
+            "Some {replies} could not be read as answers, and score 0: {}.",
+            counts.join("; ")
+        )
+    })
+}
+
 /// A table whose columns from `first_number` on are aligned to the right.
 pub fn table(
     header: Vec<String>,
@@ -104,6 +119,13 @@ fn render(report: &Report, data: &str) -> String {
     {
         remarks.push(related_remark("the model"));
     }
+    remarks.extend(unreadable_remark(
+        "replies",
+        report.results.iter().map(|row| {
+            let name = row.muted.map_or_else(|| label(&row.set), without);
+            (name, row.unreadable)
+        }),
+    ));
     remarks.extend(training_rows_remark(report.training_rows));
     if let Some(rule) = report
         .results

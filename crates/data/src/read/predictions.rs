@@ -8,16 +8,36 @@ use serde_json::{Value, value::RawValue};
 use super::collector::WHOLE_FILE;
 use super::input;
 use super::values::{parse_id, parse_json};
-use crate::{Answer, Error, Problem, Severity};
+use crate::{Answer, Error, Label, Problem, Severity};
 
 /// The keys of an answer: ours, that of Hugging Face's SQuAD metric, and a common one.
 const ANSWER_KEYS: [&str; 3] = ["answer", "prediction_text", "prediction"];
+
+/// One record of a file of predictions.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct PredictionRecord {
+    /// The answer, or `None` if the record has an `error` in its place.
+    pub answer: Option<Answer>,
+    /// The `probability` of that answer, if it is given.
+    pub confidence: Option<f32>,
+    /// The `probabilities` of the options, of [`Label::THREE`] or of the nodes, if they are given.
+    pub probabilities: Vec<f32>,
+}
 
 /// Reads answers by example id, from a file that may be gzipped.
 ///
 /// It holds records with `id` and `selected`, `index` or `answer`, as `predict` writes them, one a
 /// line or in a JSON array. Or it is one JSON object from id to answer, as SQuAD's scorer takes.
 pub fn read_answers(path: &Path) -> Result<HashMap<String, Answer>, Problem> {
+    let records = read_predictions(path)?.into_iter();
+    Ok(records
+        .filter_map(|(id, record)| Some((id, record.answer?)))
+        .collect())
+}
+
+/// Reads the same files, and keeps the probabilities and the records that have an error.
+pub fn read_predictions(path: &Path) -> Result<HashMap<String, PredictionRecord>, Problem> {
     let problem = |record: String, cause: String| Problem {
         file: path.to_owned(),
         record,
@@ -44,7 +64,14 @@ pub fn read_answers(path: &Path) -> Result<HashMap<String, Answer>, Problem> {
             };
             let record = parse_json(record).map_err(|cause| here(format!("not JSON: {cause}")))?;
             for (id, answer) in entries(&record).map_err(here)? {
-                if answers.insert(id.clone(), answer).is_some() {
+                let entry: &mut PredictionRecord = answers.entry(id.clone()).or_default();
+                if entry.answer.is_none() {
+                    *entry = PredictionRecord {
+                        answer,
+                        confidence: record.get("probability").and_then(probability),
+                        probabilities: probabilities(&record["probabilities"]).unwrap_or_default(),
+                    };
+                } else if answer.is_some() {
                     return Err(here(format!("the id {id:?} has a second prediction")));
                 }
             }
@@ -61,7 +88,22 @@ fn read_text(path: &Path) -> Result<String, String> {
     })?
 }
 
-fn entries(record: &Value) -> Result<Vec<(String, Answer)>, String> {
+fn probability(value: &Value) -> Option<f32> {
+    let number = value.as_f64().filter(|number| (0.0..=1.0).contains(number));
+    number.map(|number| number as f32)
+}
+
+fn probabilities(given: &Value) -> Option<Vec<f32>> {
+    match given {
+        Value::Array(values) => values.iter().map(probability).collect(),
+        _ => Label::THREE
+            .iter()
+            .map(|label| probability(given.get(label.to_string())?))
+            .collect(),
+    }
+}
+
+fn entries(record: &Value) -> Result<Vec<(String, Option<Answer>)>, String> {
     let fields = record
         .as_object()
         .ok_or("a prediction must be a JSON object with \"id\" and \"answer\"")?;
@@ -77,17 +119,19 @@ fn entries(record: &Value) -> Result<Vec<(String, Answer)>, String> {
         (Some(id), Some(given)) => {
             let id = parse_id(id.clone())?;
             Ok(vec![match answer(given)? {
-                Answer::Number(number) if index.is_some() => (id, Answer::Index(number)),
-                answer => (id, answer),
+                Answer::Number(number) if index.is_some() => (id, Some(Answer::Index(number))),
+                answer => (id, Some(answer)),
             }])
         }
         // What `predict` writes for a record that it could not answer.
-        (Some(_), None) if fields.contains_key("error") => Ok(Vec::new()),
+        (Some(id), None) if fields.contains_key("error") => {
+            Ok(Vec::from_iter(parse_id(id.clone()).map(|id| (id, None))))
+        }
         (Some(_), None) => Err("it has neither \"index\" nor \"answer\" nor \"selected\"".into()),
         (None, Some(_)) => Err("it has no \"id\"".into()),
         (None, None) => fields
             .iter()
-            .map(|(id, given)| Ok((id.clone(), answer(given)?)))
+            .map(|(id, given)| Ok((id.clone(), Some(answer(given)?))))
             .collect(),
     }
 }

@@ -51,6 +51,12 @@ pub struct Audit {
     pub n: usize,
     /// The score on them.
     pub clean: Estimate,
+    /// The clean examples whose reply could not be read as an answer. They score 0.
+    #[serde(default)]
+    pub unreadable: usize,
+    /// The number of such replies to the attacked, muted and other changed examples.
+    #[serde(default)]
+    pub unreadable_in_probes: usize,
     /// That of a random option, or of the commonest label. For spans and nodes it is that of a
     /// random answer of the gold's size, of never answering or of choosing every node, whichever is most.
     pub chance: f64,
@@ -205,6 +211,8 @@ impl Evaluation<'_> {
             metric: set.scorer.metric(),
             n: set.examples.len(),
             clean: score,
+            unreadable: scores.unreadable(),
+            unreadable_in_probes: all[1..].iter().map(SetScores::unreadable).sum(),
             chance: chance::percentage(&chances),
             muted,
             attacks,

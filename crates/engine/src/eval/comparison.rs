@@ -54,6 +54,9 @@ pub struct Change {
     pub b: Estimate,
     /// The second less the first, paired.
     pub difference: Estimate,
+    /// For each model, the replies that could not be read as answers. They score 0.
+    #[serde(default)]
+    pub unreadable: [usize; 2],
     /// Whether either was trained on this set's kind of attack.
     pub seen_in_training: bool,
     /// Whether neither was, but one was trained on examples of a related kind.
@@ -223,6 +226,7 @@ fn change(
         a: set.mean(a, &of_a)?,
         b: set.mean(b, &of_b)?,
         difference: Estimate::difference(marked)?,
+        unreadable: [a, b].map(SetScores::unreadable),
         seen_in_training: seen,
         related_to_training: !seen
             && exposures

@@ -66,6 +66,9 @@ pub struct Row {
     pub inference: Inference,
     /// The number of examples.
     pub n: usize,
+    /// The examples whose reply could not be read as an answer. They score 0.
+    #[serde(default)]
+    pub unreadable: usize,
     /// In an adversarial file, the questions that they are variants of. `f1` and `exact_match` are
     /// then each question's worst case, and the same names with `_all_rows` the plain means.
     #[serde(default, skip_serializing_if = "Option::is_none")]

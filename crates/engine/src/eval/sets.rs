@@ -64,6 +64,12 @@ impl SetScores {
             quoted(gold_text(&set.examples[index]))
         )
     }
+
+    /// Counts the replies that could not be read as answers.
+    pub(crate) fn unreadable(&self) -> usize {
+        let answers = self.responses.iter().map(|response| &response.answer);
+        answers.filter(|answer| answer.is_none()).count()
+    }
 }
 
 impl Set {
@@ -224,6 +230,7 @@ impl Set {
                 .map_or(self.name.clone(), |view| format!("no-{view}")),
             inference: scores.inference,
             n: all.len(),
+            unreadable: scores.unreadable(),
             questions: self.has_variants().then_some(counted.len()),
             scorer: self.scorer.name(),
             metrics,

@@ -2,6 +2,7 @@
 
 mod explaining;
 mod loaded;
+mod muting;
 #[cfg(test)]
 mod tests;
 pub(super) mod weights;

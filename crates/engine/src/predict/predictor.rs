@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use cvcqa_data::{Example, Task};
+use cvcqa_data::{Answer, Example, Task};
 
 use super::inference::Inference;
 use super::model::Model;
 use crate::config::{TaskProfile, View};
 use crate::run::Exposure;
-use crate::task::{Prediction, Response};
-use crate::{Error, Observer};
+use crate::task::{PairPrediction, Prediction, Response, SelectPrediction};
+use crate::{Error, Event, Observer, Stage};
 
 /// A source of answers. [`Model`] is one, and [`predictor_fn`] makes one of a closure.
 pub trait Predictor {
@@ -43,7 +43,7 @@ pub trait Predictor {
     }
 }
 
-/// Makes a predictor of a function from an example to an [`Answer`](cvcqa_data::Answer) or a
+/// Makes a predictor of a function from an example to an [`Answer`] or a
 /// [`Response`]. The examples have their gold answers, which the function must not read.
 ///
 /// ```
@@ -111,8 +111,66 @@ impl Predictor for Model {
         ))
     }
 
+    fn answer_muted(
+        &self,
+        examples: &[Example],
+        view: View,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<Response>, Error> {
+        let predictions = self.predict_muted(examples, view, observer)?;
+        Ok(responses(examples, predictions))
+    }
+
     fn as_model(&self) -> Option<&Model> {
         Some(self)
+    }
+}
+
+impl Response {
+    /// Adds the probability of each option, of each of [`Label::THREE`](cvcqa_data::Label::THREE) or
+    /// of each node, from which an audit measures calibration. A list of another length is ignored.
+    #[must_use]
+    pub fn with_probabilities(mut self, example: &Example, probabilities: &[f32]) -> Self {
+        match (example, &self.answer, probabilities) {
+            (Example::Choice(choice), Some(answer), _)
+                if probabilities.len() == choice.options.len() =>
+            {
+                self.confidence = answer.option_in(choice).map(|index| probabilities[index]);
+            }
+            (Example::Pair(_), Some(Answer::Text(name)), &[entails, neutral, contradicts]) => {
+                let Ok(label) = name.parse::<cvcqa_data::Label>() else {
+                    return self;
+                };
+                let own = probabilities.get(label as usize).copied();
+                self.confidence = own.or(Some(neutral + contradicts));
+                self.prediction = Some(Prediction::Pair(PairPrediction {
+                    label,
+                    probabilities: probabilities.into(),
+                    entails_by_sum: entails > neutral + contradicts,
+                }));
+            }
+            (Example::Select(page), Some(Answer::Nodes(selected)), _)
+                if probabilities.len() == page.document.len() =>
+            {
+                self.prediction = Some(Prediction::Select(SelectPrediction {
+                    selected: selected.clone(),
+                    scores: probabilities.into(),
+                }));
+            }
+            _ => {}
+        }
+        self
+    }
+}
+
+impl Event<'_> {
+    /// The event by which a [`Predictor`] tells its observer how much of its work is done.
+    pub fn answered(done: usize, total: usize) -> Self {
+        Self::Scoring {
+            stage: Stage::Prediction,
+            done,
+            total,
+        }
     }
 }
 

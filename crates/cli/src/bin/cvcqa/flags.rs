@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 mod data;
+mod endpoint;
 mod evaluation;
 mod hardware;
 mod model;
@@ -8,6 +9,7 @@ mod question;
 mod training;
 
 pub(crate) use data::{Layout, ReadArgs, SplitArgs};
+pub(crate) use endpoint::{EndpointArgs, KEY_VARIABLE, api};
 pub(crate) use evaluation::EvalArgs;
 pub(crate) use hardware::{Hardware, precision};
 pub(crate) use model::{ModelArgs, inference, parse_switch};

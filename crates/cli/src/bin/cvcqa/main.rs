@@ -5,6 +5,7 @@ mod flags;
 mod interrupt;
 mod output;
 mod page_file;
+mod predictors;
 mod progress;
 mod reproduce;
 mod streaming;
@@ -42,6 +43,8 @@ enum Command {
     Eval(eval::Args),
     /// Look for a model's shortcuts, or a data set's
     Audit(audit::Args),
+    /// Write the questions of an audit, for any system to answer
+    Probes(commands::probes::Args),
     /// Make a model robust, and prove it on held-out data
     Repair(Box<repair::Args>),
     /// Show why a model gave one answer
@@ -96,6 +99,7 @@ fn main() -> ExitCode {
         Command::Pretrain(args) => pretrain::run(*args),
         Command::Eval(args) => eval::run(args),
         Command::Audit(args) => audit::run(args),
+        Command::Probes(args) => commands::probes::run(args),
         Command::Repair(args) => repair::run(*args),
         Command::Explain(args) => explain::run(args),
         Command::Compare(args) => compare::run(args),

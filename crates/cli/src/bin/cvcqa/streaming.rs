@@ -1,15 +1,21 @@
-//! PredictOptions a stream of records in order, a few at a time.
+//! Answering a stream of records in order, a few at a time.
+
+mod probes;
 
 use std::io::{self, BufWriter, Write};
 use std::sync::mpsc;
 
 use anyhow::{Result, ensure};
+use cvcqa::internal::parse_probe_id;
 use cvcqa_data::{Contents, Example, Problem, Severity, Streamed, Task};
-use cvcqa_engine::{AnswerRecord, Error, Event, Inference, Model, Observer, TruncationStats};
+use cvcqa_engine::{
+    AnswerRecord, Error, Event, Inference, Model, Observer, Prediction, TruncationStats,
+};
 use indicatif::ProgressBar;
 use serde_json::json;
 
 use crate::progress;
+use probes::{ProbeTracker, Question};
 
 /// The most records that wait to be answered, and the most that are answered together.
 const CHUNK: usize = 256;
@@ -122,6 +128,7 @@ pub(crate) struct Answerer {
     would_abstain: usize,
     errors: usize,
     warnings: usize,
+    probes: ProbeTracker,
 }
 
 impl Answerer {
@@ -135,6 +142,7 @@ impl Answerer {
             would_abstain: 0,
             errors: 0,
             warnings: 0,
+            probes: ProbeTracker::default(),
         }
     }
 
@@ -144,14 +152,17 @@ impl Answerer {
         (model, inference): (&Model, Inference),
         chunk: Vec<Result<Record>>,
     ) -> Result<()> {
-        let examples: Vec<_> = examples(&chunk).cloned().collect();
-        let mut lines = self.lines((model, inference), &examples)?.into_iter();
+        let questions =
+            Vec::from_iter(examples(&chunk).map(|example| self.probes.question(example)));
+        let mut predictions = self.predict((model, inference), &questions)?.into_iter();
         for record in chunk {
             let line = match record? {
-                Record::Example(example) => lines
-                    .next()
-                    .unwrap_or(Err(String::new()))
-                    .map_err(|cause| (Some(example.id().to_owned()), cause)),
+                Record::Example(example) => {
+                    match predictions.next().unwrap_or(Err(String::new())) {
+                        Ok(prediction) => Ok(self.line(model, &example, &prediction)?),
+                        Err(cause) => Err((Some(example.id().to_owned()), cause)),
+                    }
+                }
                 Record::Invalid(id, cause) => Err((id, cause)),
                 Record::Warning(problem) => {
                     self.warnings += 1;
@@ -174,28 +185,39 @@ impl Answerer {
         Ok(self.output.flush()?)
     }
 
-    /// Each example's line, or why the model cannot take it.
-    fn lines(
+    /// Each question's prediction, or why the model cannot take it.
+    fn predict(
         &mut self,
         by: (&Model, Inference),
-        examples: &[Example],
-    ) -> Result<Vec<Result<String, String>>> {
-        match (by.0.predict(examples, by.1, self), examples.len()) {
-            (Ok(predictions), _) => {
-                let line = |(example, prediction)| {
-                    Ok(Ok(serde_json::to_string(&AnswerRecord::new(
-                        example, prediction, self.top_k, None,
-                    ))?))
-                };
-                examples.iter().zip(&predictions).map(line).collect()
-            }
+        questions: &[Question],
+    ) -> Result<Vec<Result<Prediction, String>>> {
+        match (probes::predict(by, questions, self), questions.len()) {
+            (Ok(predictions), _) => Ok(predictions.into_iter().map(Ok).collect()),
             (Err(error @ Error::Example { .. }), 1) => Ok(vec![Err(error.to_string())]),
             (Err(Error::Example { .. }), count) => {
-                let (first, second) = examples.split_at(count / 2);
-                Ok([self.lines(by, first)?, self.lines(by, second)?].concat())
+                let (first, second) = questions.split_at(count / 2);
+                Ok([self.predict(by, first)?, self.predict(by, second)?].concat())
             }
             (Err(error), _) => Err(error.into()),
         }
+    }
+
+    /// A probe's line also has every node's probability, from which an audit measures calibration.
+    fn line(&self, model: &Model, example: &Example, prediction: &Prediction) -> Result<String> {
+        #[derive(serde::Serialize)]
+        struct Line {
+            #[serde(flatten)]
+            record: AnswerRecord,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            probabilities: Option<Vec<f32>>,
+        }
+        let is_wanted = model.gives_probabilities() && parse_probe_id(example.id()).is_some();
+        let nodes = prediction.as_select().filter(|_| is_wanted);
+        let clamped = |score: &f32| score.clamp(0.0, 1.0);
+        Ok(serde_json::to_string(&Line {
+            record: AnswerRecord::new(example, prediction, self.top_k, None),
+            probabilities: nodes.map(|nodes| nodes.scores.iter().map(clamped).collect()),
+        })?)
     }
 
     pub(crate) fn finish(self, data: &str) -> Result<()> {
@@ -209,6 +231,11 @@ impl Answerer {
         progress::report_truncation("input", self.fit);
         if self.would_abstain > 0 {
             progress::report_would_abstain(self.would_abstain, answered);
+        }
+        if let count @ 1.. = self.probes.orphans {
+            log::warn!(
+                "{count} muted probes do not follow their whole example, so their answers may differ from those of a direct audit; keep the file whole and in order"
+            );
         }
         if warnings > WARNINGS_SHOWN {
             log::warn!(

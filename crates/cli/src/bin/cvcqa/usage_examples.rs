@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// Each is shown under every command that it begins with; the first of each also under `cvcqa`.
-const EXAMPLES: [&str; 30] = [
+const EXAMPLES: [&str; 33] = [
     "train",
     "train --data questions.csv --method ct --out runs/ct",
     "train --data questions.csv --map question=Frage --map options=A,B,C --answers from-1",
@@ -13,6 +13,9 @@ const EXAMPLES: [&str; 30] = [
     "eval --model distilbert/distilbert-base-cased-distilled-squad --data squad --limit 200",
     "audit --model runs/ct --out report.html",
     "audit --data questions.csv",
+    "audit --endpoint http://127.0.0.1:8080/v1 --model my-llm --data mctest --dry-run",
+    "audit --data questions.csv --predictions answers.jsonl",
+    "probes --data questions.csv --out probes.jsonl",
     "repair --model distilbert/distilbert-base-cased-distilled-squad --data squad --out runs/repaired",
     "repair --model runs/ct --data dream --test questions.csv --minutes 10 --out runs/repaired",
     "explain --model runs/cvc --data questions.csv --id q17 --out why.html",

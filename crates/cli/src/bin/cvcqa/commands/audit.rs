@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::flags::{EvalArgs, Hardware, ModelArgs};
 use crate::output::print_verdict;
 use crate::page_file;
+use crate::predictors::{ExternalArgs, print_dry_run};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -42,6 +43,8 @@ pub(crate) struct Args {
     model: ModelArgs,
     #[command(flatten)]
     hardware: Hardware,
+    #[command(flatten)]
+    external: ExternalArgs,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
@@ -51,17 +54,21 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .transpose()?;
     args.items.as_deref().map(check_items_place).transpose()?;
     let compute = args.hardware.open()?;
-    if let (None, Some(name)) = (&args.model.model, &args.examples.data) {
+    if let (None, Some(name)) = (&args.model.model, &args.examples.data) && !args.external.is_given() {
         let report = cvcqa::audit_data(&args.examples.selection.open(name)?)?;
         return show(&report, &report.audit.findings, &args);
     }
-    let model = args.model.open(&compute)?;
-    let report = cvcqa::audit(&model, &args.examples.data(&model)?)
+    let (model, data) = args.external.open(&args.model, &args.examples, &compute)?;
+    let report = cvcqa::audit(model.get(), &data)
         .attacks(args.examples.attacks())
         .options(args.model.options())
         .all(args.all)
         .observer(&mut Progress::new())
         .run()?;
+    if args.external.server.dry_run {
+        return print_dry_run(&[&model], args.json);
+    }
+    model.log_usage();
     show(&report, &report.audit.findings, &args)
 }
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cvcqa_engine::View;
+use cvcqa_engine::{Model, View};
 
-use crate::flags::{EvalArgs, Hardware, ModelArgs};
+use crate::flags::{EndpointArgs, EvalArgs, Hardware, ModelArgs};
 use crate::output::print_report;
+use crate::predictors::{AnyPredictor, print_dry_run};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -27,23 +28,28 @@ pub(crate) struct Args {
     model: ModelArgs,
     #[command(flatten)]
     hardware: Hardware,
+    #[command(flatten)]
+    server: EndpointArgs,
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let compute = args.hardware.open()?;
-    let model = args.model.open(&compute)?;
+    let (model, data) = AnyPredictor::open(&args.server, &args.model, &args.examples, &compute)?;
     let open = |name: PathBuf| cvcqa::open_with(&name).compute(&compute).run();
     let baseline = args.baseline.map(open).transpose()?;
-    let data = args.examples.data(&model)?;
-    if let Some(run) = model.run() {
+    if let Some(run) = model.get().as_model().and_then(Model::run) {
         log::info!("Evaluating {}.", run.path().display());
     }
-    let report = cvcqa::evaluate(&model, &data)
+    let report = cvcqa::evaluate(model.get(), &data)
         .attacks(args.examples.attacks())
         .options(args.model.options())
         .maybe_baseline(baseline.as_ref())
         .maybe_muted(args.mute)
         .observer(&mut Progress::new())
         .run()?;
+    if args.server.dry_run {
+        return print_dry_run(&[&model], args.json);
+    }
+    model.log_usage();
     print_report(&report, args.json)
 }

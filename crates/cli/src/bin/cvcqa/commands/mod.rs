@@ -10,6 +10,7 @@ pub(crate) mod export;
 mod partition;
 pub(crate) mod predict;
 pub(crate) mod pretrain;
+pub(crate) mod probes;
 pub(crate) mod repair;
 pub(crate) mod reproduce;
 pub(crate) mod score;

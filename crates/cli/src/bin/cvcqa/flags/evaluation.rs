@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cvcqa::{AttackOptions, Data};
 use cvcqa_attacks::Position;
 use cvcqa_engine::{Merge, Model};
@@ -42,6 +42,13 @@ impl EvalArgs {
                 .selection
                 .apply(Data::of_run(model, &self.selection.reading.settings()?)?)),
         }
+    }
+
+    /// Opens the data that was named. `user` is the flag or command that has no run to take it from.
+    pub(crate) fn named_data(&self, user: &str) -> Result<Data> {
+        let name = self.data.as_ref();
+        self.selection
+            .open(name.with_context(|| format!("{user} needs --data"))?)
     }
 
     pub(crate) fn attacks(&self) -> AttackOptions {

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cvcqa::internal::latest_run;
 use cvcqa_engine::{Compute, Inference, Model, PredictOptions};
@@ -53,6 +53,16 @@ impl ModelArgs {
             .compute(compute)
             .maybe_labels(self.labels.as_deref())
             .run()?)
+    }
+
+    /// Fails if a flag was given that a server could not be made to obey.
+    pub(crate) fn check_fits_endpoint(&self) -> Result<()> {
+        let lengths = [self.max_length, self.overlap, self.max_answer_tokens];
+        ensure!(
+            self.labels.is_none() && lengths == [None; 3],
+            "--labels, --max-length, --overlap and --max-answer-tokens are for local models; --param sets an endpoint's own fields"
+        );
+        Ok(())
     }
 
     pub(crate) fn options(&self) -> PredictOptions {
