@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, TRAIN, generated};
 
-/// Removes what names the model or advises on training it, which a file of answers cannot know.
+/// Removes what names the model or depends on its training, which a file of answers cannot know.
 fn figures(mut audit: Value) -> Value {
     let fields = audit.as_object_mut().unwrap();
-    for name in ["model", "inference", "next_step"] {
+    for name in ["model", "inference", "training_rows", "next_step"] {
         fields.remove(name);
     }
     for finding in audit["findings"].as_array_mut().unwrap() {
