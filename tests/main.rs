@@ -28,6 +28,8 @@ mod released_interface;
 mod repair;
 mod reproduce;
 mod sandbox;
+#[cfg(unix)]
+mod serve;
 mod spans;
 mod stored;
 mod streams;

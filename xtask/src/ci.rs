@@ -24,7 +24,7 @@ enum Group {
     Python,
     /// The tests that need nothing
     Test,
-    /// The tests that need hub models, and the data sets in CVCQA_DATA_DIR
+    /// The tests that need hub models, Chromium, the Python clients, and the data sets in CVCQA_DATA_DIR
     Real,
     /// The GPU kernels and training through wgpu, which need a Vulkan driver, in a build with CUDA
     Gpu,

@@ -1,10 +1,11 @@
 //! `cargo xtask X …` builds `cvcqa` in release and runs `cvcqa X …`. `ci`, `bench`,
-//! `package` and `tagger` are chores.
+//! `load`, `package` and `tagger` are chores.
 
 mod bench;
 mod cargo;
 mod ci;
 mod hand_over;
+mod load;
 mod package;
 
 use std::ffi::OsString;
@@ -19,6 +20,8 @@ enum Chore {
     Ci(ci::Args),
     /// Time cvcqa beside PyTorch and ONNX Runtime
     Bench(bench::Args),
+    /// Put `cvcqa serve` under load, beside FastAPI and PyTorch
+    Load(load::Args),
     /// Check that the last commit installs, and that its packaged crates work outside the checkout
     Package(package::Args),
     /// Train the built-in tagger again, on ud-ewt in CVCQA_DATA_DIR
@@ -32,15 +35,16 @@ const TRAIN_TAGGER: &str = "run --package cvcqa-data --example train_tagger -- \
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.first().and_then(|first| first.to_str()) {
-        Some("ci" | "bench" | "package" | "tagger") => match Chore::parse() {
+        Some("ci" | "bench" | "load" | "package" | "tagger") => match Chore::parse() {
             Chore::Ci(args) => ci::run(&args),
             Chore::Bench(args) => bench::run(&args),
+            Chore::Load(args) => load::run(&args),
             Chore::Package(args) => package::run(&args),
             Chore::Tagger => cargo::run(&mut cargo::cargo(TRAIN_TAGGER)),
         },
         None | Some("help" | "--help" | "-h") => {
             eprintln!(
-                "`cargo xtask` runs cvcqa's commands, and has four chores of its own: ci, bench, package and tagger.\n"
+                "`cargo xtask` runs cvcqa's commands, and has chores of its own: ci, bench, load, package and tagger.\n"
             );
             hand_over::run(&arguments)
         }

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::cargo::{self, cargo, root};
 
-const LIBRARIES: [&str; 8] = [
-    "data", "metrics", "attacks", "datasets", "kernels", "cvc", "models", "engine",
+const LIBRARIES: [&str; 9] = [
+    "data", "metrics", "attacks", "datasets", "kernels", "cvc", "models", "engine", "serve",
 ];
 const WITHOUT_BURN: [&str; 4] = ["data", "metrics", "attacks", "datasets"];
 /// Every published crate must include these files.

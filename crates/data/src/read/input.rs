@@ -121,6 +121,21 @@ fn is_object(text: &[u8]) -> bool {
 }
 
 impl Input {
+    /// Text that is already in memory. `name` stands for its file in messages.
+    pub(super) fn of_text(name: &Path, text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
+        let (head, rest) = text.as_bytes().split_at(text.len().min(HEAD_BYTES));
+        Self {
+            path: name.to_owned(),
+            reader: Cursor::new(head.to_vec()).chain(Box::new(Cursor::new(rest.to_vec()))),
+            is_blank: text.trim_ascii().is_empty(),
+            is_plain_file: false,
+            has_given_up: false,
+            line_end: b'\n',
+            guessed: None,
+        }
+    }
+
     pub(super) fn path(&self) -> &Path {
         &self.path
     }

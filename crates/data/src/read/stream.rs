@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::collector::{Collector, Report};
+use super::input::Input;
 use super::rows::{self, Parser};
-use super::{ReadOptions, open, read_input};
+use super::{ReadOptions, detect, open, read_input};
 use crate::shared::attach;
-use crate::{Error, Example, Problem, Severity};
+use crate::{Error, Example, Format, Problem, Severity};
 
 /// What comes next in a file.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,8 +47,45 @@ impl ReadOptions {
             read_input(input, format, self, "", &mut collector)?;
             return Ok(in_order(collector));
         }
+        self.stream_rows(input, format, collector)
+    }
+
+    /// Reads JSON lines, a JSON array or one JSON object from memory, as [`stream`](Self::stream)
+    /// reads them from a file. It opens no file: `name` stands for one in messages.
+    ///
+    /// ```
+    /// use cvcqa_data::{ReadOptions, Streamed};
+    ///
+    /// let text = r#"[{"context": "Ivo left.", "question": "Who left?"}]"#;
+    /// let first = ReadOptions::default().stream_json("request", text)?.next().unwrap()?;
+    /// assert!(matches!(first, Streamed::Example(example) if example.passage() == "Ivo left."));
+    /// # Ok::<(), cvcqa_data::Error>(())
+    /// ```
+    pub fn stream_json(
+        &self,
+        name: &str,
+        text: &str,
+    ) -> Result<impl Iterator<Item = Result<Streamed, Error>> + Send + use<>, Error> {
+        let name = Path::new(name);
+        let input = Input::of_text(name, text);
+        let is_json = input.head().trim_ascii_start().starts_with(b"[")
+            || detect::format(name, input.head(), self) == Some(Format::Json);
+        let format = if is_json {
+            Format::Json
+        } else {
+            Format::JsonLines
+        };
+        self.stream_rows(input, format, Collector::new(name, None))
+    }
+
+    fn stream_rows(
+        &self,
+        input: Input,
+        format: Format,
+        mut collector: Collector,
+    ) -> Result<Stream, Error> {
         let rows = rows::open(input, format, self, &mut collector)?;
-        let file = file.to_owned();
+        let file = collector.file.to_owned();
         let mut parser = Parser::for_stream(self);
         let each = rows.flat_map(move |row| match row {
             Ok(row) => {

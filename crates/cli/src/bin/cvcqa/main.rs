@@ -55,6 +55,8 @@ enum Command {
     Export(export::Args),
     /// Answer questions, as JSON lines
     Predict(predict::Args),
+    /// Answer, rerank and select sentences over HTTP
+    Serve(commands::serve::Args),
     /// Score anyone's predictions
     Score(score::Args),
     /// Write an attacked copy of a set
@@ -105,6 +107,7 @@ fn main() -> ExitCode {
         Command::Compare(args) => compare::run(args),
         Command::Export(args) => export::run(args),
         Command::Predict(args) => predict::run(args),
+        Command::Serve(args) => commands::serve::run(args),
         Command::Score(args) => score::run(args),
         Command::Attack(args) => attack::run(args),
         Command::Reproduce(args) => commands::reproduce::run(args),

@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// Each is shown under every command that it begins with; the first of each also under `cvcqa`.
-const EXAMPLES: [&str; 33] = [
+const EXAMPLES: &[&str] = &[
     "train",
     "train --data questions.csv --method ct --out runs/ct",
     "train --data questions.csv --map question=Frage --map options=A,B,C --answers from-1",
@@ -25,6 +25,8 @@ const EXAMPLES: [&str; 33] = [
     "predict --model runs/ct --data questions.parquet",
     "predict --model runs/ct --data -",
     "predict --model bm25 --html page.html --question 'How long do I boil it?'",
+    "serve --model distilbert/distilbert-base-cased-distilled-squad --precision int8",
+    "serve --model cross-encoder/ms-marco-MiniLM-L6-v2 --host 0.0.0.0 --port 80",
     "score --data squad --predictions answers.json",
     "attack --data dream --attack adv3 --out adv3.jsonl",
     "reproduce cvc-table3 --scale cpu --seeds 3 --dry-run",

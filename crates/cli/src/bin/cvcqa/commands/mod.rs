@@ -15,4 +15,5 @@ pub(crate) mod repair;
 pub(crate) mod reproduce;
 pub(crate) mod score;
 pub(crate) mod segment;
+pub(crate) mod serve;
 pub(crate) mod train;

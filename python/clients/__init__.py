@@ -1,0 +1,1 @@
+"""The real clients of the formats that `cvcqa serve` speaks, for its tests."""
