@@ -111,7 +111,7 @@ fn an_nli_model_classifies_pairs() {
     let sandbox = sandbox_with_model("sample-pair");
     let server = Server::start(&sandbox, "--model model --max-length 16");
     let long = TEXTS.join(" ").repeat(3);
-    let pairs = [[TEXTS[1], TEXTS[0]], [&long, TEXTS[2]]];
+    let pairs = [[TEXTS[1], TEXTS[0]], [long.as_str(), TEXTS[2]]];
     let records = pairs.map(|pair| json!({"premise": pair[0], "hypothesis": pair[1]}));
     let expected = predict(&sandbox, "--model model --max-length 16", &records);
 
@@ -225,7 +225,7 @@ fn the_openapi_document_has_examples_that_the_server_accepts() {
     assert_eq!(document["info"]["version"], env!("CARGO_PKG_VERSION"));
     let paths = document["paths"].as_object().unwrap();
 
-    let mut posted = Vec::new();
+    let mut posted = Vec::<String>::new();
     for server in &servers {
         let info: Value = server.get("/info").parse().unwrap();
         for route in items(&info["routes"]).iter().flat_map(Value::as_str) {

@@ -125,9 +125,10 @@ impl Input {
     pub(super) fn of_text(name: &Path, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let (head, rest) = text.as_bytes().split_at(text.len().min(HEAD_BYTES));
+        let rest: Bytes = Box::new(Cursor::new(rest.to_vec()));
         Self {
             path: name.to_owned(),
-            reader: Cursor::new(head.to_vec()).chain(Box::new(Cursor::new(rest.to_vec()))),
+            reader: Cursor::new(head.to_vec()).chain(rest),
             is_blank: text.trim_ascii().is_empty(),
             is_plain_file: false,
             has_given_up: false,
