@@ -11,6 +11,7 @@ mod data_loss;
 mod endpoints;
 mod explain;
 mod export;
+mod faq;
 #[cfg(feature = "wgpu")]
 mod gpu;
 mod hub;
@@ -20,6 +21,7 @@ mod library;
 mod long_passage;
 mod methods;
 mod nodes;
+mod pages;
 mod precision;
 mod probes;
 mod real;

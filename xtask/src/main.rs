@@ -1,9 +1,10 @@
 //! `cargo xtask X …` builds `cvcqa` in release and runs `cvcqa X …`. `ci`, `bench`,
-//! `load`, `package` and `tagger` are chores.
+//! `faq-data`, `load`, `package` and `tagger` are chores.
 
 mod bench;
 mod cargo;
 mod ci;
+mod faq_data;
 mod hand_over;
 mod load;
 mod package;
@@ -22,6 +23,8 @@ enum Chore {
     Bench(bench::Args),
     /// Put `cvcqa serve` under load, beside FastAPI and PyTorch
     Load(load::Args),
+    /// Make questions with automatic labels from Debian's documentation packages
+    FaqData(faq_data::Args),
     /// Check that the last commit installs, and that its packaged crates work outside the checkout
     Package(package::Args),
     /// Train the built-in tagger again, on ud-ewt in CVCQA_DATA_DIR
@@ -35,16 +38,17 @@ const TRAIN_TAGGER: &str = "run --package cvcqa-data --example train_tagger -- \
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     let outcome = match arguments.first().and_then(|first| first.to_str()) {
-        Some("ci" | "bench" | "load" | "package" | "tagger") => match Chore::parse() {
+        Some("ci" | "bench" | "faq-data" | "load" | "package" | "tagger") => match Chore::parse() {
             Chore::Ci(args) => ci::run(&args),
             Chore::Bench(args) => bench::run(&args),
             Chore::Load(args) => load::run(&args),
+            Chore::FaqData(args) => faq_data::run(&args),
             Chore::Package(args) => package::run(&args),
             Chore::Tagger => cargo::run(&mut cargo::cargo(TRAIN_TAGGER)),
         },
         None | Some("help" | "--help" | "-h") => {
             eprintln!(
-                "`cargo xtask` runs cvcqa's commands, and has chores of its own: ci, bench, load, package and tagger.\n"
+                "`cargo xtask` runs cvcqa's commands, and has chores of its own: ci, bench, faq-data, load, package and tagger.\n"
             );
             hand_over::run(&arguments)
         }

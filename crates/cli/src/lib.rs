@@ -80,6 +80,7 @@ mod files;
 mod open;
 mod overrides;
 mod probes;
+mod pages;
 mod read_settings;
 pub mod render;
 mod repair;
@@ -104,6 +105,7 @@ pub use export::export;
 pub use open::{OpenWithBuilder, open, open_with};
 pub use overrides::ConfigOverrides;
 pub use probes::{Predictions, ProbesBuilder, probes};
+pub use pages::{AskBuilder, PagesBuilder, ask, pages};
 pub use read_settings::ReadSettings;
 pub use repair::{RepairBuilder, RepairReport, repair};
 pub use score::score;
@@ -120,6 +122,7 @@ pub mod internal {
     pub use crate::open::at_precision;
     pub use crate::render::items::ITEMS_HEADER;
     pub use crate::probes::{parse_probe_id, task_of};
+    pub use crate::pages::log_warnings;
     pub use crate::render::repair::describe_blend;
     pub use crate::render::table::{SEEN, inference_title, label, mark, related_remark, table};
     pub use crate::render::terminal::{

@@ -1,7 +1,7 @@
 //! Pages to pre-train on, read one at a time from any place in a corpus.
 
 mod cleaning;
-mod files;
+pub(crate) mod files;
 
 use std::io::BufRead;
 use std::path::{Path, PathBuf};

@@ -72,10 +72,28 @@ pub enum Error {
         path: PathBuf,
     },
     /// A corpus has no file of a kind that can be read.
-    #[error("{} holds no .html or .jsonl file, plain or gzipped", path.display())]
+    #[error("{} holds no .html, .md or .jsonl file, plain or gzipped", path.display())]
     NoPages {
         /// The folder.
         path: PathBuf,
+    },
+    /// A folder that was given for its pages has none that can be read.
+    #[error("{} holds no HTML, Markdown or text file that can be read", path.display())]
+    #[non_exhaustive]
+    NoReadablePages {
+        /// The folder.
+        path: PathBuf,
+    },
+    /// A line of a file of nodes is not as `segment` prints it.
+    #[error("{}, line {line}: this is not a node as `segment` prints it: {cause}", path.display())]
+    #[non_exhaustive]
+    NotANode {
+        /// The file.
+        path: PathBuf,
+        /// The line, from 1.
+        line: usize,
+        /// What is wrong with it.
+        cause: String,
     },
     /// A record is faulty, and the caller wanted none to be.
     #[error("{first}{}", count_others(*others))]

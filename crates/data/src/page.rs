@@ -8,6 +8,7 @@
 #[cfg(feature = "html")]
 mod blocks;
 mod charset;
+mod collection;
 #[cfg(feature = "html")]
 mod elements;
 #[cfg(feature = "html")]
@@ -18,19 +19,26 @@ mod parse;
 mod paths;
 mod plain;
 mod prose;
+mod retrieval;
 mod run;
+mod saved;
 mod sniff;
 #[cfg(feature = "html")]
 mod tables;
 
-use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
+use std::{collections::BTreeMap, fs::File, io::Read, path::Path, sync::Arc};
 
 #[cfg(not(feature = "html"))]
 use crate::stand_ins::Paths;
 use crate::{Document, Error, Node, NodeKind};
+pub(crate) use collection::PageReader;
+pub use collection::{PageOptions, Pages};
 #[cfg(feature = "html")]
 use paths::Paths;
 
+/// What a user is told about a page that [is mostly hidden](Page::is_mostly_hidden).
+pub(crate) const MOSTLY_HIDDEN: &str = "most of the page's text is hidden, and was not read; \
+    if a script shows it, save the page from a browser";
 const MAX_BYTES: usize = 16 << 20;
 const TOO_LARGE: Limit = Limit("is over the limit of 16 MiB for a page");
 
@@ -44,7 +52,7 @@ const TOO_LARGE: Limit = Limit("is over the limit of 16 MiB for a page");
 /// assert_eq!(page.place(2), Some(Place::Path("/html/body/p[1]".into())));
 /// # Ok::<(), cvcqa_data::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Page {
     document: Document,
     title: Option<String>,
@@ -52,6 +60,8 @@ pub struct Page {
     /// The texts of the headings, by the index that their nodes had when the page was read.
     headings: BTreeMap<usize, String>,
     paths: Option<Paths>,
+    /// Where each node came from, if the page was put together from [`Pages`].
+    sources: Vec<NodeSource>,
     is_mostly_hidden: bool,
 }
 
@@ -81,6 +91,10 @@ impl Page {
     }
 
     pub(crate) fn from_bytes(bytes: &[u8], path: &Path) -> Result<Self, Error> {
+        Self::from_bytes_as(bytes, path, Self::is_markdown(path))
+    }
+
+    fn from_bytes_as(bytes: &[u8], path: &Path, is_markdown: bool) -> Result<Self, Error> {
         if let Some(found) = sniff::binary(bytes) {
             let path = path.to_owned();
             return Err(Error::NotAPage { path, found });
@@ -88,7 +102,7 @@ impl Page {
         if bytes.len() > MAX_BYTES {
             return Err(TOO_LARGE.passed_by(Some(path)));
         }
-        if Self::is_markdown(path) {
+        if is_markdown {
             let page = Self::parse(&charset::decode(bytes, None), Syntax::Markdown);
             return page.map_err(|limit| limit.passed_by(Some(path)));
         }
@@ -149,11 +163,25 @@ impl Page {
 
     /// Returns the place of the node at `index`, which counts from 0.
     pub fn place(&self, index: usize) -> Option<Place> {
+        if let Some(source) = self.source(index) {
+            return source.place.clone();
+        }
         let origin = self.details.get(index)?.origin;
         Some(match &self.paths {
             Some(paths) => Place::Path(paths.path(origin)),
             None => Place::Line(origin),
         })
+    }
+
+    /// Returns the file of the node at `index`, if the page was put together from [`Pages`].
+    pub fn file(&self, index: usize) -> Option<&str> {
+        self.source(index)?.file.as_deref()
+    }
+
+    /// Returns the index that a node of an [excerpt](Pages::excerpt) has among all the nodes of its
+    /// [`Pages`]. On any other page that is `index` itself.
+    pub fn source_index(&self, index: usize) -> usize {
+        self.source(index).map_or(index, |source| source.index)
     }
 
     /// Returns the heading of the section that the node at `index` is in, which for a heading is
@@ -176,6 +204,15 @@ impl Page {
         self.document = Document::new(nodes.filter(|(_, it)| !it.is_clutter).map(|(node, _)| node));
         self.details.retain(|details| !details.is_clutter);
         self
+    }
+
+    fn source(&self, index: usize) -> Option<&NodeSource> {
+        self.sources.get(self.details.get(index)?.origin)
+    }
+
+    /// Returns the level of the heading at `index`, from 1 for `h1`.
+    pub(crate) fn heading_level(&self, index: usize) -> Option<u8> {
+        self.details.get(index)?.level
     }
 
     pub(crate) fn is_markdown(path: &Path) -> bool {
@@ -212,6 +249,7 @@ impl Page {
                 .map(|(index, piece)| (index, piece.text))
                 .collect(),
             paths: None,
+            sources: Vec::new(),
             is_mostly_hidden: false,
         }
     }
@@ -224,14 +262,24 @@ enum Syntax {
 }
 
 /// What a page knows about a node, besides its text and its kind.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 struct Details {
-    /// The index of the node's element in the page's paths, or its line if the page has none.
+    /// The index of the node's source, or else of its element in the page's paths, or else its line.
     origin: usize,
     /// The key of its section's heading.
     heading: Option<usize>,
+    /// Its level, if it is in one of the elements `h1` to `h6`.
+    level: Option<u8>,
     /// Whether it is outside the main content.
     is_clutter: bool,
+}
+
+/// Where a node of [`Pages`] came from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct NodeSource {
+    index: usize,
+    file: Option<Arc<str>>,
+    place: Option<Place>,
 }
 
 /// A node that has been read but not yet added to a [`Page`].

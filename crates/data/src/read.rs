@@ -6,7 +6,7 @@ mod columns;
 mod csv;
 mod detect;
 mod dream;
-mod folder;
+pub(crate) mod folder;
 mod gold_option;
 mod gold_spans;
 mod input;

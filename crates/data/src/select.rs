@@ -4,6 +4,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Page;
 use crate::text::sentences;
 
 /// A document, and a question that some of its nodes may answer together.
@@ -19,6 +20,7 @@ pub struct SelectExample {
     /// The indices of the answer's nodes, ascending from 0. It is empty if the document has no
     /// answer, and `None` if nobody has said.
     pub selected: Option<Vec<usize>>,
+    page: Option<Arc<Page>>,
 }
 
 impl SelectExample {
@@ -38,7 +40,24 @@ impl SelectExample {
             document,
             question: question.into(),
             selected,
+            page: None,
         }
+    }
+
+    /// Makes an unlabelled question about a page. Its answer will say where it stands on the page and
+    /// will not be a bare heading, and a span model can answer it too.
+    pub fn on_page(id: impl Into<String>, page: Page, question: impl Into<String>) -> Self {
+        let document = page.document().clone();
+        Self {
+            page: Some(page.into()),
+            ..Self::new(id, document, question, None)
+        }
+    }
+
+    /// Returns the page that the example was made of, unless its document has been changed since.
+    pub fn page(&self) -> Option<&Page> {
+        let page = self.page.as_deref();
+        page.filter(|page| *page.document() == self.document)
     }
 }
 

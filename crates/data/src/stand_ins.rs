@@ -2,7 +2,7 @@
 
 /// No page has elements.
 #[cfg(not(feature = "html"))]
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Paths {}
 
 #[cfg(not(feature = "html"))]

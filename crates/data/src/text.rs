@@ -33,8 +33,9 @@ mod usage;
 mod words;
 
 pub use bm25::bm25;
+pub(crate) use bm25::{word_score, word_weight};
 pub use built_in_tagger::BuiltInTagger;
-pub(crate) use chinese::is_chinese;
+pub(crate) use chinese::{is_chinese, is_chinese_character};
 pub use entities::{Entity, EntityFinder, EntityKind};
 pub use language::{Language, language_warning};
 #[cfg(feature = "nlprule")]

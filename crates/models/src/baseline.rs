@@ -16,6 +16,7 @@ use layers::{BiLstm, Pass};
 use qanet::QaNet;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
+const WORD_MATCH: &str = "embeddings.word_match.weight";
 const LSTM_LAYERS: usize = 2;
 
 /// The layers of a [`Baseline`].
@@ -27,7 +28,7 @@ pub enum BaselineKind {
     BiLstm,
     /// From "Bidirectional Attention Flow for Machine Comprehension".
     Bidaf,
-    /// From "QANet: Combining Local Convolution with Global Self-Attention for ModelOutput Comprehension".
+    /// From "QANet: Combining Local Convolution with Global Self-Attention for Reading Comprehension".
     QaNet,
 }
 
@@ -41,6 +42,9 @@ pub struct BaselineConfig {
     pub width: usize,
     /// [`Head::Nodes`], or for a BiLSTM also [`Head::Tags`].
     pub head: Head,
+    /// Whether a learned vector is added to each token of a document that its question has too: the
+    /// exact-match feature of "Reading Wikipedia to Answer Open-Domain Questions".
+    pub word_match: bool,
 }
 
 impl BaselineConfig {
@@ -55,6 +59,7 @@ impl BaselineConfig {
             kind,
             width,
             head: Head::Nodes,
+            word_match: false,
         }
     }
 
@@ -78,6 +83,8 @@ impl BaselineConfig {
 pub struct Baseline {
     words: Tensor<2>,
     norm: Affine<1>,
+    /// `[1, inputs]`
+    word_match: Option<Tensor<2>>,
     body: Body,
     classifier: Affine<2>,
     head: Head,
@@ -108,6 +115,10 @@ impl Baseline {
             // PyTorch's scale. BERT's would starve layers that have no norm between them.
             let inputs = shape[shape.len() - 1];
             initialiser.deviation = (3.0 * inputs as f32).sqrt().recip();
+            if name == WORD_MATCH {
+                // It is added to normalised embeddings, and must not be lost among them.
+                initialiser.deviation = 1.0;
+            }
             Ok(Some(initialiser.make(name, shape)))
         });
         Self::load(backbone.config(), shape, &mut source)?;
@@ -131,13 +142,17 @@ impl Baseline {
     pub fn read(&self, batch: &TokenBatch) -> ModelOutput {
         let mut pass = Pass::new(batch, self.dropout);
         let words = lookup(self.words.clone(), &batch.ids);
-        let embedded = add_norm(
+        let mut embedded = add_norm(
             words.zeros_like(),
             words,
             self.norm.clone(),
             layers::EPSILON,
             None,
         );
+        if let Some(vector) = &self.word_match {
+            let table = Tensor::cat(vec![vector.zeros_like(), vector.clone()], 0);
+            embedded = embedded + lookup(table, &word_matches(batch));
+        }
         // The rows of the batch that the result has.
         let (hidden, rows) = match &self.body {
             Body::BiLstm(layers) => (
@@ -188,10 +203,26 @@ impl Baseline {
         Ok(Self {
             words: source.tensor(WORDS, [config.vocab_size, inputs])?,
             norm: source.affine("embeddings.LayerNorm", [inputs])?,
+            word_match: (shape.word_match)
+                .then(|| source.tensor(WORD_MATCH, [1, inputs]))
+                .transpose()?,
             classifier: source.affine("classifier", [shape.head.outputs(), features])?,
             body,
             head: shape.head,
             dropout: config.hidden_dropout_prob,
         })
     }
+}
+
+/// Returns 1 for each token of a document that its question has too, and 0 for every other row.
+fn word_matches(batch: &TokenBatch) -> Vec<u32> {
+    let mut matches = vec![0; batch.ids.len()];
+    for (rows, second) in batch.all_tokens.packing.ranges().zip(&batch.second_starts) {
+        let question = &batch.ids[rows.start..rows.start + second];
+        for row in rows.skip(*second) {
+            let is_word = batch.roles[row] == Role::Word;
+            matches[row] = u32::from(is_word && question.contains(&batch.ids[row]));
+        }
+    }
+    matches
 }

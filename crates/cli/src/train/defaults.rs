@@ -71,6 +71,17 @@ pub(super) fn new_run(
     {
         settings.method = Method::Ct;
     }
+    if let Some(rate) = learning_rate_from_scratch(settings.architecture) {
+        if !overrides.has("learning-rate") {
+            settings.learning_rate = rate;
+        }
+        if !overrides.has("word-match") {
+            log::info!(
+                "On a few thousand questions, {} learns little without --word-match.",
+                settings.architecture
+            );
+        }
+    }
     if !settings.has_shortcut_branches() && overrides.has("shortcuts") {
         log::warn!(
             "the method {} has no shortcut branches, so shortcuts is ignored",
@@ -104,4 +115,13 @@ pub(super) fn new_run(
         );
     }
     Ok((settings, data, backbone))
+}
+
+/// The rates of ComQA's code for the networks that start untrained. A backbone's rate is for fine-tuning.
+fn learning_rate_from_scratch(architecture: Architecture) -> Option<f64> {
+    match architecture {
+        Architecture::Bilstm | Architecture::BilstmTagger | Architecture::Bidaf => Some(1e-3),
+        Architecture::Qanet => Some(4e-4),
+        _ => None,
+    }
 }

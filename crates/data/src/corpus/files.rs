@@ -93,7 +93,7 @@ pub(super) fn read_page(path: &Path) -> Result<Page, String> {
 }
 
 /// `None` at the end.
-pub(super) fn read_line(lines: &mut impl BufRead) -> io::Result<Option<Result<String, String>>> {
+pub(crate) fn read_line(lines: &mut impl BufRead) -> io::Result<Option<Result<String, String>>> {
     let mut bytes = Vec::new();
     let length = lines
         .take(MAX_LINE_BYTES + 1)

@@ -299,6 +299,11 @@ impl Walk {
         if let Some(region) = region.map(|index| &mut self.regions[index]) {
             region.nodes.end = self.pieces.len();
             region.text.end = self.bytes;
+            if let &[b'h', digit @ b'1'..=b'6'] = element.name().as_bytes() {
+                for piece in &mut self.pieces[region.nodes.clone()] {
+                    piece.details.level = Some(digit - b'0');
+                }
+            }
             if element.name() == "h1" {
                 let mut nodes = region.nodes.clone();
                 self.titles

@@ -5,10 +5,10 @@ use std::{collections::HashMap, iter};
 use html5ever::{LocalName, ns};
 use scraper::node::Element;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Paths(Vec<Step>);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 struct Step {
     parent: Option<usize>,
     /// The element's name, or `None` if XPath would need a namespace for it, as for Word's `o:p`.

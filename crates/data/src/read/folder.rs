@@ -15,8 +15,7 @@ use crate::{Error, Format};
 /// files in which WikiQA repeats its questions: of the two forms of a split, the `.tsv` is taken.
 /// Workbooks count only if the folder holds no other data.
 pub fn data_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let mut files = Vec::new();
-    visit(folder, &mut HashSet::new(), &mut files)?;
+    let mut files = files_in(folder, holds_examples)?;
     // A workbook beside other data is most often its source, or notes.
     let is_workbook = |path: &PathBuf| detect::extension(path) == "xlsx";
     if !files.iter().all(is_workbook) {
@@ -25,8 +24,18 @@ pub fn data_files(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(files)
 }
 
+type Filter = fn(&Path) -> Result<bool, Error>;
+
+/// The files in and below `folder` that are wanted and not hidden, by name.
+pub(crate) fn files_in(folder: &Path, is_wanted: Filter) -> Result<Vec<PathBuf>, Error> {
+    let mut files = Vec::new();
+    visit(folder, is_wanted, &mut HashSet::new(), &mut files)?;
+    Ok(files)
+}
+
 fn visit(
     folder: &Path,
+    is_wanted: Filter,
     visited: &mut HashSet<PathBuf>,
     files: &mut Vec<PathBuf>,
 ) -> Result<(), Error> {
@@ -47,8 +56,8 @@ fn visit(
     for name in names {
         let path = folder.join(name);
         if path.is_dir() {
-            visit(&path, visited, files)?;
-        } else if holds_examples(&path)? {
+            visit(&path, is_wanted, visited, files)?;
+        } else if is_wanted(&path)? {
             files.push(path);
         }
     }

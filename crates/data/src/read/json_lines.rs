@@ -70,6 +70,9 @@ pub(super) fn parse_example(
     let id = record.remove("id").map_or(Ok(default_id), parse_id)?;
     match (record.remove("options"), record.remove("nodes")) {
         (Some(options), _) => parse_choice(record, id, passage, options).map(Example::Choice),
+        (None, Some(_)) if record.contains_key("html") => {
+            nodes::parse_page(record, id, warnings).map(Example::Select)
+        }
         (None, Some(nodes)) => nodes::parse(record, id, nodes).map(Example::Select),
         (None, None) => match pairs::keys_in(&record) {
             Some(keys) => pairs::parse(record, id, keys).map(Example::Pair),

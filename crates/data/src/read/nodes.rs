@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::input::Cause;
 use super::values::{Record, describe, node_indices, number, take_text, text_or_number};
-use crate::{Document, Node, NodeKind, SelectExample};
+use crate::page::MOSTLY_HIDDEN;
+use crate::{Document, Node, NodeKind, Page, SelectExample};
 
 /// A node as its file gives it.
 struct GivenNode {
@@ -66,6 +67,28 @@ pub(super) fn parse(mut record: Record, id: String, nodes: Value) -> Result<Sele
         kind => Node::new(&node.text, kind.unwrap_or_default()),
     }));
     Ok(SelectExample::new(id, document, question, selected))
+}
+
+/// Reads a record that has a page's source in place of nodes.
+pub(super) fn parse_page(
+    mut record: Record,
+    id: String,
+    warnings: &mut Vec<Cause>,
+) -> Result<SelectExample, Cause> {
+    let question = take_text(&mut record, "question")?;
+    let html = take_text(&mut record, "html")?;
+    let page = Page::from_html(&html).map_err(|error| error.to_string())?;
+    if page.is_mostly_hidden() {
+        warnings.push(MOSTLY_HIDDEN.into());
+    }
+    let mut example = SelectExample::on_page(id, page, question);
+    if let Some(listed) = record.get("selected") {
+        let mut selected = node_indices(listed, "selected", example.document.len())?;
+        selected.sort_unstable();
+        selected.dedup();
+        example.selected = Some(selected);
+    }
+    Ok(example)
 }
 
 fn parse_node(node: Value) -> Result<GivenNode, Cause> {

@@ -157,7 +157,7 @@ fn warn_if_unlabelled(options: &ReadOptions, collector: &mut Collector) {
     let has_nodes = collector
         .columns
         .iter()
-        .any(|column| column.field == Some("nodes"));
+        .any(|column| matches!(column.field, Some("nodes" | "html")));
     let field = match collector.task {
         Some(Task::Select) if has_nodes => "selected",
         Some(Task::Select | Task::Pair) => "label",

@@ -44,13 +44,22 @@ pub fn bm25(question: &str, document: &Document) -> Vec<f32> {
     let mut scores = vec![0.0; document.len()];
     for indices in occurrences.values() {
         let by_node = || indices.chunk_by(|left, right| left == right);
-        let holders = by_node().count() as f64;
-        let weight = ((nodes - holders + 0.5) / (holders + 0.5)).ln_1p();
+        let weight = word_weight(by_node().count() as f64, nodes);
         for repeats in by_node() {
             let (index, count) = (repeats[0], repeats.len() as f64);
-            let damping = K1 * (1.0 - B + B * lengths[index] / mean_length);
-            scores[index] += weight * count * (K1 + 1.0) / (count + damping);
+            scores[index] += word_score(weight, count, lengths[index], mean_length);
         }
     }
     scores.into_iter().map(|score| score as f32).collect()
+}
+
+/// The inverse document frequency of a word that `holders` of all the `texts` have.
+pub(crate) fn word_weight(holders: f64, texts: f64) -> f64 {
+    ((texts - holders + 0.5) / (holders + 0.5)).ln_1p()
+}
+
+/// What a word adds to the score of a text that has it `count` times.
+pub(crate) fn word_score(weight: f64, count: f64, length: f64, mean_length: f64) -> f64 {
+    let damping = K1 * (1.0 - B + B * length / mean_length);
+    weight * count * (K1 + 1.0) / (count + damping)
 }

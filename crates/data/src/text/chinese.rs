@@ -26,7 +26,7 @@ const LONGER_INTERROGATIVES: &[&str] = &["哪个", "哪些", "哪里", "哪儿",
 
 static JIEBA: LazyLock<Jieba> = LazyLock::new(Jieba::new);
 
-pub(super) fn is_chinese_character(character: char) -> bool {
+pub(crate) fn is_chinese_character(character: char) -> bool {
     matches!(
         character,
         '\u{3400}'..='\u{4dbf}'

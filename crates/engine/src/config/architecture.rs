@@ -42,6 +42,11 @@ impl fmt::Display for Architecture {
 }
 
 impl Settings {
+    /// Whether a node is chosen by the fixed rule that more than half of its words are tagged.
+    pub(crate) fn counts_tags(&self) -> bool {
+        self.architecture.tags_words() && !self.soft_tags
+    }
+
     /// `None` if the network is the backbone's encoder.
     pub(crate) fn baseline(&self) -> Option<BaselineConfig> {
         let mut shape = BaselineConfig::new(match self.architecture {
@@ -53,6 +58,7 @@ impl Settings {
             Architecture::Qanet => BaselineKind::QaNet,
         });
         shape.width = self.width.unwrap_or(shape.width);
+        shape.word_match = self.word_match;
         if self.architecture.tags_words() {
             shape.head = Head::Tags;
         }

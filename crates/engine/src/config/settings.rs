@@ -129,6 +129,14 @@ pub struct Settings {
     pub architecture: Architecture,
     /// The width of a network that is not the backbone, if not its paper's.
     pub width: Option<usize>,
+    /// Whether a network that is not the backbone is told which of a document's tokens the question
+    /// has too, as DrQA's is. ComQA's baselines are not.
+    #[serde(default)]
+    pub word_match: bool,
+    /// Whether a tagger scores a node by its words' mean probability of being in an answer, under a
+    /// tuned threshold. ComQA's taggers choose a node if more than half of its words are tagged.
+    #[serde(default)]
+    pub soft_tags: bool,
     /// For node selection, HGNN's hops; 0 is the encoder alone.
     pub hops: usize,
     /// How a hop uses the kinds of edge.
@@ -260,6 +268,8 @@ impl Settings {
             train_fraction: 1.0,
             architecture: Architecture::Hgnn,
             width: None,
+            word_match: false,
+            soft_tags: false,
             hops: graph.hops,
             aggregation: graph.aggregation,
             edges: EDGES.into(),

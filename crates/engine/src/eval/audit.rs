@@ -190,7 +190,7 @@ impl Evaluation<'_> {
         let slices = slices::measure(clean, &mut findings)?;
         let has_probabilities = model
             .as_model()
-            .is_none_or(|model| !model.is_rule() && !model.settings().architecture.tags_words());
+            .is_none_or(|model| !model.is_rule() && !model.settings().counts_tags());
         let calibration = match has_probabilities {
             true => calibration::measure(clean, &mut findings)?,
             false => None,

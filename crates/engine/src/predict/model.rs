@@ -3,6 +3,7 @@
 mod explaining;
 mod loaded;
 mod muting;
+mod pages;
 #[cfg(test)]
 mod tests;
 pub(super) mod weights;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 
 use super::inference::Inference;
 use super::network::Network;
+use super::output::page_of;
 use super::rule::Rule;
 use crate::config::{Compute, Method, Settings, TaskProfile, View};
 use crate::run::{Exposure, RunFolder};
@@ -262,6 +264,9 @@ impl Model {
         observer: &mut dyn Observer,
     ) -> Result<Vec<Prediction>, Error> {
         self.check_offers(inference)?;
+        if examples.iter().any(|example| page_of(example).is_some()) {
+            return self.predict_on_pages(examples, inference, observer);
+        }
         self.predict_set(("input", examples), inference, Stage::Prediction, observer)
     }
 

@@ -21,7 +21,7 @@ pub(crate) enum NodeScoring {
     /// As a cross-encoder, which reads each by itself.
     Ranked,
     /// By tagging their words.
-    Tagged,
+    Tagged { is_soft: bool },
 }
 
 /// Tokenises examples for one model.
@@ -57,7 +57,9 @@ impl Preprocessor {
             tagger,
             nodes: match settings.architecture {
                 Architecture::CrossEncoder => NodeScoring::Ranked,
-                other if other.tags_words() => NodeScoring::Tagged,
+                other if other.tags_words() => NodeScoring::Tagged {
+                    is_soft: settings.soft_tags,
+                },
                 _ => NodeScoring::Marked,
             },
         }

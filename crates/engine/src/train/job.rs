@@ -290,9 +290,7 @@ impl Job {
         };
         let predictions = decoder.predict(&self.data.valid, scores)?;
         let scorer = scorer_for(examples, Merge::default());
-        // A tagger's rule is fixed: more than half of a node's words.
-        let tuned =
-            tune_threshold(examples, &predictions).filter(|_| !settings.architecture.tags_words());
+        let tuned = tune_threshold(examples, &predictions).filter(|_| !settings.counts_tags());
         Ok(Validation {
             metric: scorer.metric(),
             score: tuned.map_or_else(|| mean_score(examples, &predictions), |(_, f1)| f1),

@@ -13,7 +13,7 @@ pub(crate) use endpoint::{EndpointArgs, KEY_VARIABLE, api};
 pub(crate) use evaluation::EvalArgs;
 pub(crate) use hardware::{Hardware, precision};
 pub(crate) use model::{ModelArgs, inference, parse_switch};
-pub(crate) use question::QuestionArgs;
+pub(crate) use question::{PageArgs, QuestionArgs};
 pub(crate) use training::{TrainingArgs, overrides};
 
 /// JSON would turn NaN into null, which reads as a flag that was not given.

@@ -44,6 +44,10 @@ pub(super) fn build(
         ours = fields;
         passage = add_passage(source, true, &mut ours);
         put(&mut ours, "question", source.read(Field::Question));
+    } else if is_about_page(source, mapping) {
+        add_nodes(source, &mut ours);
+        ours.insert("nodes".into(), json!([]));
+        ours.insert("html".into(), source.read(Field::Html).unwrap_or("".into()));
     } else if source.has(Field::Nodes) && !(asks_about_passage && source.has(Field::Answers)) {
         add_nodes(source, &mut ours);
     } else if (source.has(Field::Premise) || source.has(Field::Hypothesis)) && !asks_about_passage {
@@ -79,6 +83,18 @@ fn add_passage(source: &mut Source, may_trim: bool, ours: &mut Record) -> Option
             .map_or_else(Clone::clone, |_| Some("".into())),
     );
     passage.ok()
+}
+
+/// Some sets keep a page's source beside its text. Unless the user says otherwise, the text is read.
+fn is_about_page(source: &Source, mapping: &Mapping) -> bool {
+    let texts = [
+        Field::Passage,
+        Field::Nodes,
+        Field::Sentence,
+        Field::Premise,
+    ];
+    let has_text = texts.into_iter().any(|field| source.has(field));
+    source.has(Field::Html) && (mapping.get(Field::Html).is_some() || !has_text)
 }
 
 fn add_nodes(source: &mut Source, ours: &mut Record) {

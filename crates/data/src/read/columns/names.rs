@@ -7,7 +7,7 @@ use super::Mapping;
 use super::fields::PLAIN_KEYS;
 
 pub(super) const FIELD_NAMES: &str = "id, passage, question, options, answer, answers, start, \
-    is_impossible, premise, hypothesis, label, nodes, sentence, selected, document_id, questions";
+    is_impossible, premise, hypothesis, label, nodes, sentence, selected, document_id, questions, html";
 
 /// What a column can hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,10 +30,12 @@ pub(in crate::read) enum Field {
     DocumentId,
     /// The list of questions in a record that holds several.
     Questions,
+    /// The source of a page, whose nodes are the document.
+    Html,
 }
 
 /// In their [`plain`] form, with our own first and the others from the likeliest down.
-const NAMES: [(Field, &str); 16] = [
+const NAMES: [(Field, &str); 17] = [
     (Field::Id, "id qid questionid uid"),
     (
         Field::Passage,
@@ -68,6 +70,7 @@ const NAMES: [(Field, &str); 16] = [
     (Field::Selected, "selected"),
     (Field::DocumentId, "documentid docid documenttitle"),
     (Field::Questions, "questions qas paragraphs"),
+    (Field::Html, "html"),
 ];
 /// What the columns of options have before their letter or number.
 const OPTION_PREFIXES: [&str; 7] = ["option", "choice", "ending", "opt", "op", "answer", ""];

@@ -135,6 +135,12 @@ impl Settings {
                 "width is for bilstm, bidaf, qanet and bilstm-tagger; here the backbone fixes it"
                     .into()
             }
+            _ if self.word_match && self.baseline().is_none() => {
+                "word-match is for bilstm, bidaf, qanet and bilstm-tagger".into()
+            }
+            _ if self.soft_tags && !architecture.tags_words() => {
+                "soft-tags is for bilstm-tagger and bert-tagger".into()
+            }
             _ => return self.augmenting_attacks().map(drop),
         };
         Err(Error::Setting(cause))

@@ -61,7 +61,7 @@ pub(super) fn encode_all(
     let texts = examples.iter().flat_map(|example| example.document.nodes());
     let tokens = for_distinct(texts.map(|node| node.text), |text| {
         let (tokens, words) = match preprocessor.nodes {
-            NodeScoring::Tagged => tokenizer.encode_with_words(text)?,
+            NodeScoring::Tagged { .. } => tokenizer.encode_with_words(text)?,
             _ => (tokenizer.encode(text)?, Vec::new()),
         };
         Ok((Arc::<[u32]>::from(tokens), Arc::<[usize]>::from(words)))
@@ -98,7 +98,8 @@ pub(super) fn encode_all(
             .nodes()
             .map(|node| tokens[node.text].1.clone());
         Ok(match preprocessor.nodes {
-            NodeScoring::Tagged => Encoded::Tags(EncodedTags {
+            NodeScoring::Tagged { is_soft } => Encoded::Tags(EncodedTags {
+                is_soft,
                 windows,
                 words: words.collect(),
             }),

@@ -21,6 +21,8 @@ pub(crate) struct EncodedTags {
     pub(super) windows: EncodedSelect,
     /// For each node, the place of each token that begins a word.
     pub(super) words: Vec<Arc<[usize]>>,
+    /// Whether a word counts by its probability of being in an answer, and not by its best tag.
+    pub(super) is_soft: bool,
 }
 
 impl Encoding for EncodedTags {
@@ -78,18 +80,19 @@ impl Encoding for EncodedTags {
 }
 
 impl EncodedTags {
-    /// The share of each node's words whose best tag is not outside.
+    /// The share of each node's words that are not outside.
     fn shares(&self, logits: &[Vec<f32>]) -> Vec<f32> {
-        let mut tagged = logits
-            .iter()
-            .map(|row| row[BEGINNING].max(row[INSIDE]) > row[OUTSIDE]);
+        let mut tagged = logits.iter().map(|row| {
+            if self.is_soft {
+                let odds = |tag: usize| (row[tag] - row[OUTSIDE]).exp();
+                1.0 - (1.0 + odds(BEGINNING) + odds(INSIDE)).recip()
+            } else {
+                f32::from(row[BEGINNING].max(row[INSIDE]) > row[OUTSIDE])
+            }
+        });
         let share = |words: &Arc<[usize]>| {
-            let count = tagged
-                .by_ref()
-                .take(words.len())
-                .filter(|&is_tagged| is_tagged)
-                .count();
-            count as f32 / words.len().max(1) as f32
+            let own = tagged.by_ref().take(words.len());
+            own.fold(0.0, |sum, word| sum + word) / words.len().max(1) as f32
         };
         self.words.iter().map(share).collect()
     }
@@ -105,7 +108,7 @@ mod tests {
     #[test]
     fn words_are_tagged_at_their_first_token_and_a_node_scores_its_tagged_share() {
         let mut preprocessor = Preprocessor::for_words(Task::Select, &["q", "a", "##b", "c"], 8, 0);
-        preprocessor.nodes = NodeScoring::Tagged;
+        preprocessor.nodes = NodeScoring::Tagged { is_soft: false };
         let document = Document::new(["ab c", "", "c", "a c c", "c"]);
         let example = SelectExample::new("x", document, "q", Some(vec![0, 2, 4])).into();
         let encoded = preprocessor.encode_all(&[example], &[]).unwrap().remove(0);

@@ -133,7 +133,7 @@ impl Repair<'_> {
         model: Model,
         observer: &mut dyn Observer,
     ) -> Result<(Model, Option<f32>), Error> {
-        if model.task() != Task::Select || model.settings().architecture.tags_words() {
+        if model.task() != Task::Select || model.settings().counts_tags() {
             return Ok((model, None));
         }
         let (name, examples) = &self.selection[0];

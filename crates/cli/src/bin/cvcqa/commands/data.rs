@@ -8,7 +8,7 @@ use cvcqa_data::{Column, Example, Severity, Split};
 use cvcqa_datasets::{Entry, Store, catalogue, find};
 use serde_json::{Map, Value, json};
 
-use super::partition;
+use super::{from_pages, partition};
 use crate::flags::ReadArgs;
 use crate::output::{print, print_json};
 
@@ -41,6 +41,8 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Turn FAQ and how-to pages into examples of node selection, with automatic labels
+    FromPages(from_pages::Args),
     /// Divide a question into entities (E), verbs (V) and stop words (S)
     Partition(partition::Args),
 }
@@ -49,6 +51,7 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::List { json } => list(json)?,
         Command::Fetch { name } => fetch(&name)?,
+        Command::FromPages(args) => from_pages::run(args)?,
         Command::Partition(args) => partition::run(args)?,
         Command::Check {
             data,

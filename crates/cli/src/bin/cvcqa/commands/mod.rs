@@ -7,6 +7,7 @@ pub(crate) mod data;
 pub(crate) mod eval;
 pub(crate) mod explain;
 pub(crate) mod export;
+mod from_pages;
 mod partition;
 pub(crate) mod predict;
 pub(crate) mod pretrain;

@@ -9,7 +9,7 @@ use cvcqa::internal::{adapt, warn_if_it_cannot_abstain};
 use cvcqa_data::{Example, Task};
 use cvcqa_engine::{AnswerRecord, Inference, Model, PredictOptions};
 
-use crate::flags::{self, Hardware, ModelArgs, QuestionArgs, SplitArgs};
+use crate::flags::{self, Hardware, ModelArgs, PageArgs, QuestionArgs, SplitArgs};
 use crate::output::print_json;
 use crate::progress::Progress;
 use crate::streaming::{self, Answerer, Chunks};
@@ -23,6 +23,17 @@ pub(crate) struct Args {
     selection: SplitArgs,
     #[command(flatten)]
     question: QuestionArgs,
+    #[command(flatten)]
+    pages: PageArgs,
+    /// Read only the N passages that BM25 ranks best [default: the whole of one page, or 8 of several pages]
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "html",
+        conflicts_with = "data",
+        help_heading = "Pages"
+    )]
+    passages: Option<NonZeroUsize>,
     /// How a CVC run answers [default: iv]
     #[arg(long, value_parser = flags::inference(&["ct", "iv", "mv"]))]
     inference: Option<Inference>,
@@ -39,14 +50,40 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let has_pages = !args.question.html.is_empty();
+    ensure!(
+        has_pages || !args.pages.is_given(),
+        "--main-content and --markdown are for --html"
+    );
     let model = args.model.open(&args.hardware.open()?)?;
     let mut options = args.model.options();
     options.candidates = args.top_k.map(usize::from);
     match &args.data {
         Some(name) => answer_all(&args, model, options, name)?,
+        None if has_pages => answer_from_pages(&args, &model, options)?,
         None => answer_one(&args, model, options)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn answer_from_pages(args: &Args, model: &Model, options: PredictOptions) -> Result<()> {
+    let pages = args.pages.open(&args.question.html)?;
+    let questions = &args.question.questions;
+    for (number, question) in (1..).zip(questions) {
+        let id = match questions.len() {
+            1 => "question".into(),
+            _ => format!("question-{number}"),
+        };
+        let answer = cvcqa::ask(model, &pages, question)
+            .id(&id)
+            .maybe_passages(args.passages.map(usize::from))
+            .options(options)
+            .maybe_inference(args.inference)
+            .observer(&mut Progress::new())
+            .run()?;
+        print_json(&answer)?;
+    }
+    Ok(())
 }
 
 fn answer_one(args: &Args, model: Model, options: PredictOptions) -> Result<()> {
@@ -89,7 +126,7 @@ fn answer_all(args: &Args, mut model: Model, options: PredictOptions, name: &str
         let tasks = Vec::from_iter(
             streaming::examples(&chunk)
                 .filter(|_| !is_adapted)
-                .map(Example::task),
+                .map(|example| task_asked(example, &model)),
         );
         if let Some(&asked) = tasks
             .iter()
@@ -111,4 +148,14 @@ fn answer_all(args: &Args, mut model: Model, options: PredictOptions, name: &str
         )?;
     }
     answerer.finish(name)
+}
+
+/// A page can be answered with nodes or with a span.
+fn task_asked(example: &Example, model: &Model) -> Task {
+    let is_page = example.as_select().is_some_and(|it| it.page().is_some());
+    if is_page && model.task() == Task::Span {
+        Task::Span
+    } else {
+        example.task()
+    }
 }

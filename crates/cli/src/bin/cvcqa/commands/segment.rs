@@ -5,26 +5,25 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use cvcqa_data::Page;
 use cvcqa_engine::NodeRecord;
+
+use crate::flags::PageArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// An HTML page or a plain text file
-    file: PathBuf,
+    /// HTML, Markdown or text files, folders of them, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pages: PageArgs,
 }
 
-pub(crate) fn run(Args { file }: Args) -> Result<ExitCode> {
-    let page = Page::open(&file)?;
-    if page.document().is_empty() {
-        log::warn!(
-            "{} has no text outside scripts and navigation",
-            file.display()
-        );
-    }
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let pages = args.pages.open(&args.paths)?;
+    let page = pages.all();
     let mut output = BufWriter::new(io::stdout().lock());
     for index in 0..page.document().len() {
-        let line = NodeRecord::new(page.document(), index, Some(&page));
+        let line = NodeRecord::new(page.document(), index, Some(page));
         writeln!(output, "{}", serde_json::to_string(&line)?)?;
     }
     output.flush()?;

@@ -78,7 +78,7 @@ pub(crate) struct TrainingArgs {
     /// For choices, on puts the question and option before the passage, which suits a backbone trained on spans [default: off, or an exported run's]
     #[arg(long, value_parser = ["on", "off"], help_heading = "Training")]
     question_first: Option<String>,
-    /// The peak rate [default by backbone: tiny 2e-4, MiniLM 1e-4, base 3e-5, large 2e-5]
+    /// The peak rate [default by backbone: tiny 2e-4, MiniLM 1e-4, base 3e-5, large 2e-5; bilstm and bidaf 1e-3, qanet 4e-4]
     #[arg(long, value_name = "RATE", value_parser = finite, help_heading = "Training")]
     learning_rate: Option<f64>,
     /// The share of steps that warm up [default: 0.1]
@@ -162,6 +162,12 @@ pub(crate) struct TrainingArgs {
     /// The width of a baseline that is not the backbone [default: bilstm 512, bidaf 200, qanet 256]
     #[arg(long, value_name = "N", help_heading = "Nodes")]
     width: Option<usize>,
+    /// on tells such a baseline which words the question has too, which it cannot learn from a small set [default: off, as in the paper]
+    #[arg(long, value_parser = ["on", "off"], num_args = 0..=1, default_missing_value = "on", help_heading = "Nodes")]
+    word_match: Option<String>,
+    /// on scores a tagger's nodes by their words' mean probability, under a tuned threshold [default: off, as in the paper]
+    #[arg(long, value_parser = ["on", "off"], num_args = 0..=1, default_missing_value = "on", help_heading = "Nodes")]
+    soft_tags: Option<String>,
     /// HGNN's hops; 0 is the encoder alone [default: 4, or a pre-trained backbone's]
     #[arg(long, value_name = "N", help_heading = "Nodes")]
     hops: Option<usize>,
