@@ -14,7 +14,6 @@ use crate::cargo;
 const SOURCES: &[(&[&str], &str)] = &[
     (&["apache2-doc"], "Apache-2.0"),
     (&["borgbackup-doc"], "BSD-3-Clause"),
-    (&["cargo-doc"], "MIT OR Apache-2.0"),
     (&["cython-doc"], "Apache-2.0"),
     (
         &["debian-faq", "debian-faq-zh-cn"],

@@ -74,7 +74,7 @@ impl FaqSet {
             let path = path.as_ref();
             let name = path.file_name().unwrap_or(path.as_os_str());
             let name = name.to_string_lossy().into_owned();
-            let mut pages = Vec::new();
+            let mut pages: Vec<FaqPage> = Vec::new();
             reader.read(path, &mut |file, page| {
                 let file = Path::new(file.unwrap_or_default());
                 let file = file.strip_prefix(path).unwrap_or(file).to_string_lossy();
@@ -84,6 +84,11 @@ impl FaqSet {
                 let warning = format!("{} has no heading that asks something", path.display());
                 reader.warnings.push(warning);
                 continue;
+            }
+            // Release notes repeat a question, with slightly different answers.
+            let mut asked = HashSet::new();
+            for page in &mut pages {
+                page.questions.retain(|it| asked.insert(it.text.clone()));
             }
             let split = Split::Train;
             sources.push(FaqSource { name, split, pages });
