@@ -70,8 +70,8 @@ pub fn score(data: &Data, predictions: impl AsRef<Path>) -> Result<EvalReport> {
             answers.len() - matched
         );
     }
-    let mut report =
-        score_shared_answers(subset.name, &subset.examples, &read).map_err(|error| data.locate(error))?;
+    let mut report = score_shared_answers(subset.name, &subset.examples, &read)
+        .map_err(|error| data.locate(error))?;
     // A missing prediction is not an unreadable one.
     report.results[0].unreadable = unreadable.len();
     Ok(EvalReport::of_examples(data, examples, None, report))

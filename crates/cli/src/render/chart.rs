@@ -123,10 +123,8 @@ fn bars(area: &Area, values: &[f32], scale: f32) -> Drawn {
         .build_cartesian_2d(least..scale, 0.0..values.len() as f32)?;
     let plot = chart.plotting_area();
     for (index, &value) in values.iter().enumerate() {
-        let (y, colour) = (
-            (values.len() - index) as f32 - 0.5,
-            if value < 0.0 { RED } else { BLUE },
-        );
+        let y = (values.len() - index) as f32 - 0.5;
+        let colour = if value < 0.0 { RED } else { BLUE };
         let texts = EmptyElement::at((least, y))
             + label(format!("{}.", index + 1), (-66, 0), HPos::Right)
             + label(format!("{value:.3}"), (-10, 0), HPos::Right);

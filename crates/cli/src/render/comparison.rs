@@ -63,10 +63,8 @@ pub(crate) fn rows(comparison: &Comparison) -> Vec<Vec<String>> {
             .map(String::from)
             .into()
     });
-    let (sets, controls) = (
-        comparison.sets.iter().map(row),
-        comparison.controls.iter().map(row),
-    );
+    let sets = comparison.sets.iter().map(row);
+    let controls = comparison.controls.iter().map(row);
     sets.chain(gain).chain(controls).collect()
 }
 

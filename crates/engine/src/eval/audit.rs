@@ -157,15 +157,13 @@ impl Evaluation<'_> {
         let (unmuted, muted) = all.split_at(sets.len());
         let (set, scores) = (&sets[0], &unmuted[0]);
         let score = set.mean(scores, &Vec::from_iter(0..set.examples.len()))?;
-        let (clean, chances) = (
-            Clean {
+        let clean = Clean {
                 set,
                 scores,
                 score,
                 model,
-            },
-            chance::of_each(set),
-        );
+            };
+        let chances = chance::of_each(set);
 
         let mut findings = Vec::new();
         let muted = muted

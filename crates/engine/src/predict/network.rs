@@ -21,10 +21,8 @@ impl Network {
         backbone: &Backbone,
         device: &Device,
     ) -> Result<Parameters, Error> {
-        let (branching, seed) = (
-            settings.branching(backbone.config()),
-            seed::derive(settings.seed, "heads", &[]),
-        );
+        let branching = settings.branching(backbone.config());
+        let seed = seed::derive(settings.seed, "heads", &[]);
         Ok(match settings.baseline() {
             Some(shape) => Baseline::initial_parameters(backbone, shape, seed, device)?,
             None => MultiBranch::initial_parameters(backbone, branching, seed, device)?,

@@ -101,10 +101,8 @@ impl Pretraining {
             config.vocab_size = tokenizer.size();
         }
         config.set_dropout(settings.dropout as f32);
-        let (branching, seed) = (
-            settings.branching(&config),
-            seed::derive(settings.seed, "weights", &[]),
-        );
+        let branching = settings.branching(&config);
+        let seed = seed::derive(settings.seed, "weights", &[]);
         let state = Replica::new(PretrainingModel::initial_parameters(
             &config,
             backbone,
@@ -210,10 +208,8 @@ impl Pretraining {
             save_interval,
         } = self;
         let (settings, config) = (&manifest.settings, &manifest.encoder);
-        let (sampler, branching) = (
-            Sampler::new(settings, &tokenizer)?,
-            settings.branching(config),
-        );
+        let sampler = Sampler::new(settings, &tokenizer)?;
+        let branching = settings.branching(config);
         let objectives = Objectives {
             config,
             branching,

@@ -119,10 +119,8 @@ pub(super) fn in_order<T: Send, R: Send>(
 impl Preprocessor {
     /// Over BERT's five special tokens and then `words`.
     pub(crate) fn for_words(task: Task, words: &[&str], max_length: usize, overlap: usize) -> Self {
-        let (folder, config) = (
-            tempfile::tempdir().unwrap(),
-            cvcqa_models::BertConfig::new(1, 4, 1),
-        );
+        let folder = tempfile::tempdir().unwrap();
+        let config = cvcqa_models::BertConfig::new(1, 4, 1);
         let backbone =
             cvcqa_models::Backbone::write_random(folder.path(), config, words, 0).unwrap();
         let tagger = Arc::new(cvcqa_data::text::BuiltInTagger::new());

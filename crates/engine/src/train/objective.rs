@@ -202,14 +202,14 @@ impl Objective for TrainingObjective<'_> {
         let row_counts: Vec<_> = targets.iter().map(Vec::len).collect();
         let targets = targets.concat();
         let with_states = self.loss.needs().states;
-        let (mut branches, mut features, mut slots, mut states) =
-            (Vec::new(), Vec::new(), None, None);
+        let mut branches = Vec::new();
+        let mut features = Vec::new();
+        let mut slots = None;
+        let mut states = None;
         for (index, view) in self.settings.views(true).into_iter().enumerate() {
             let reading = self.read(&network, (index, view), examples, pass.step);
-            let (rows, device) = (
-                self.rows(&reading.scores, view, examples),
-                reading.scores.device(),
-            );
+            let rows = self.rows(&reading.scores, view, examples);
+            let device = reading.scores.device();
             slots.get_or_insert_with(|| live_slots(&rows, &targets, &device));
             if with_states {
                 features.push(self.features(&reading, examples, &row_counts));

@@ -94,10 +94,8 @@ fn loss_gradients_and_updates_match_pytorch() {
         reference["gradients"].as_object().unwrap().len()
     );
     for ((name, _), gradient) in trainer.state().parameters.iter().zip(&gradients[0]) {
-        let (expected, actual) = (
-            &reference["gradients"][name],
-            gradient.try_to_vec_as::<f32>().unwrap(),
-        );
+        let expected = &reference["gradients"][name];
+        let actual = gradient.try_to_vec_as::<f32>().unwrap();
         let norm = actual
             .iter()
             .map(|&value| f64::from(value).powi(2))

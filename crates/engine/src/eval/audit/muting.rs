@@ -34,10 +34,8 @@ pub(super) fn measure(
     let (set, view) = (clean.set, scores.muted.unwrap_or_default());
     let all = Vec::from_iter(0..chances.len());
     let paired = |&index: &usize| (scores.each[index].main, chances[index], set.passages[index]);
-    let (score, over_chance) = (
-        set.mean(scores, &all)?,
-        Estimate::difference(all.iter().map(paired))?,
-    );
+    let score = set.mean(scores, &all)?;
+    let over_chance = Estimate::difference(all.iter().map(paired))?;
 
     let chance = chance::percentage(chances);
     let lead = clean.score.value - chance;

@@ -145,10 +145,8 @@ fn finding(
 
 /// The percentage of the question's keywords that the passage has.
 pub(super) fn overlap(example: &Example) -> Option<usize> {
-    let (asked, passage) = (
-        keywords(example.question()),
-        HashSet::<_>::from_iter(terms(example.passage())),
-    );
+    let asked = keywords(example.question());
+    let passage = HashSet::<_>::from_iter(terms(example.passage()));
     let shared = asked.iter().filter(|word| passage.contains(*word)).count();
     (100 * shared).checked_div(asked.len())
 }

@@ -61,8 +61,8 @@ impl Model {
 
     /// Its robust branch, under [`Self::conventional_settings`].
     pub(crate) fn starting_point(&self, compute: &Compute) -> Result<StartingPoint, Error> {
-        let (settings, preprocessor) =
-            (self.conventional_settings()?, &self.network()?.preprocessor);
+        let settings = self.conventional_settings()?;
+        let preprocessor = &self.network()?.preprocessor;
         let weights = match (&self.run, &self.backbone) {
             (Some(run), _) => run.read_weights(compute.first())?.1,
             (_, Some(backbone)) => {

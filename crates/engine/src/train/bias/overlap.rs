@@ -126,10 +126,8 @@ fn overlap([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<f32> {
     };
     let mut matches: Vec<_> = hypothesis.iter().map(best).collect();
     matches.sort_by(f32::total_cmp);
-    let (count, lowest) = (
-        hypothesis.len().max(1),
-        matches.first().copied().unwrap_or(0.0),
-    );
+    let count = hypothesis.len().max(1);
+    let lowest = matches.first().copied().unwrap_or(0.0);
     vec![
         premise
             .windows(count)
@@ -284,10 +282,8 @@ pub(super) fn network(
         ("output", Label::THREE.len(), HIDDEN_UNITS),
     ];
     let start = layers.into_iter().flat_map(|(name, rows, columns)| {
-        let (mut random, bound) = (
-            seed::Random::new(seed::derive(seed, name, &[])),
-            (columns as f32).sqrt().recip(),
-        );
+        let mut random = seed::Random::new(seed::derive(seed, name, &[]));
+        let bound = (columns as f32).sqrt().recip();
         let mut row = |_| {
             (0..columns)
                 .map(|_| (2.0 * random.fraction() as f32 - 1.0) * bound)

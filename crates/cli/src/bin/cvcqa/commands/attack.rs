@@ -105,11 +105,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .map(|path| path.display().to_string())
         .collect();
     let out = out.join(" and ");
-    let (attack, count, of) = (
-        args.attack.set_name(),
-        attacked.examples.len(),
-        subset.examples.len(),
-    );
+    let attack = args.attack.set_name();
+    let count = attacked.examples.len();
+    let of = subset.examples.len();
     if count == 0 {
         log::warn!("no example could be attacked, so {out} is empty");
     }

@@ -54,7 +54,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         .transpose()?;
     args.items.as_deref().map(check_items_place).transpose()?;
     let compute = args.hardware.open()?;
-    if let (None, Some(name)) = (&args.model.model, &args.examples.data) && !args.external.is_given() {
+    if let (None, Some(name)) = (&args.model.model, &args.examples.data)
+        && !args.external.is_given()
+    {
         let report = cvcqa::audit_data(&args.examples.selection.open(name)?)?;
         return show(&report, &report.audit.findings, &args);
     }

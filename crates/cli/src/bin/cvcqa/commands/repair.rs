@@ -85,10 +85,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         reading.open(spec)
     };
     let data = open(&args.data)?;
-    let (test, valid) = (
-        args.test.as_ref().map(open).transpose()?,
-        args.valid.as_ref().map(open).transpose()?,
-    );
+    let test = args.test.as_ref().map(open).transpose()?;
+    let valid = args.valid.as_ref().map(open).transpose()?;
     let out = args.out.display();
     if args.resume && !Repair::exists(&args.out) {
         log::info!("There is no repair in {out} to resume, so one starts.");

@@ -218,8 +218,9 @@ fn work(jobs: &[&(String, &Job)], store: &JobStore, hardware: &Hardware) -> Resu
 
 fn list(jobs: &[(String, &Job)], store: &JobStore, hardware: &Hardware) -> Result<()> {
     let compute = hardware.open()?;
-    let (mut estimator, mut total, mut lines) =
-        (Estimator::new(store, &compute), Duration::ZERO, Vec::new());
+    let mut estimator = Estimator::new(store, &compute);
+    let mut total = Duration::ZERO;
+    let mut lines = Vec::new();
     for (name, job) in jobs {
         let time = (!store.has_result(job))
             .then(|| estimator.training_time(job))

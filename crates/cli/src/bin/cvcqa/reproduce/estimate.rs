@@ -147,10 +147,8 @@ impl<'a> Estimator<'a> {
             ("steps".into(), MEASURED_STEPS.into()),
             ("batch-size".into(), MEASURED_SEQUENCES.into()),
         ]);
-        let (mut watch, path) = (
-            Stopwatch::default(),
-            self.scratch(if kept { "backbone" } else { "run" }),
-        );
+        let mut watch = Stopwatch::default();
+        let path = self.scratch(if kept { "backbone" } else { "run" });
         let pretraining = self
             .store
             .start_pretraining(settings, &path, self.compute)?;

@@ -49,10 +49,8 @@ pub(crate) fn write(
     )?;
     script("gather", "", "--gather")?;
 
-    let (here, path) = (
-        shell_word(&folder.to_string_lossy()),
-        folder.join("submit.sh"),
-    );
+    let here = shell_word(&folder.to_string_lossy());
+    let path = folder.join("submit.sh");
     let submit = format!(
         "#!/bin/sh\n\
          # Options such as --time go to the array; SBATCH_PARTITION and SBATCH_ACCOUNT reach both jobs.\n\

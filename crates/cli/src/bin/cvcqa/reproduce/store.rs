@@ -241,10 +241,8 @@ impl JobStore {
         if !RunFolder::exists(&made) {
             return Ok(made);
         }
-        let (backbone, _lock) = (
-            made.with_added_extension("backbone"),
-            self.claim(&start.key(), true)?,
-        );
+        let backbone = made.with_added_extension("backbone");
+        let _lock = self.claim(&start.key(), true)?;
         if !backbone.exists() {
             RunFolder::open(&made)?.export(&backbone, None)?;
         }
@@ -257,10 +255,8 @@ impl JobStore {
             .get("backbone")
             .is_some_and(|name| name == smoke::BACKBONE)
         {
-            let (folder, _lock) = (
-                self.folder.join(smoke::BACKBONE),
-                self.claim(smoke::BACKBONE, true)?,
-            );
+            let folder = self.folder.join(smoke::BACKBONE);
+            let _lock = self.claim(smoke::BACKBONE, true)?;
             let corpus = smoke::prepare(&folder)?;
             settings["backbone"] = folder.to_string_lossy().into();
             if let Some(name) = settings
