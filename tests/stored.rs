@@ -12,9 +12,10 @@ pub(crate) fn with_fixtures() -> Sandbox {
     fn copy(from: &Path, to: &Path) {
         fs::create_dir_all(to).unwrap();
         for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-            match entry.path().is_dir() {
-                true => copy(&entry.path(), &to.join(entry.file_name())),
-                false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+            if entry.path().is_dir() {
+                copy(&entry.path(), &to.join(entry.file_name()))
+            } else {
+                drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap())
             }
         }
     }

@@ -175,9 +175,10 @@ fn mean_pooled<'a>(backbone: &str, sequences: impl Iterator<Item = &'a Value>) -
     let encoder = backbone.encoder(&Device::flex())?;
     let pooled = |sequence: &Sequence| {
         let batch = TokenBatch::new(std::slice::from_ref(sequence));
-        match backbone.has_pooler() {
-            true => encoder.pooled(&batch),
-            false => encoder.hidden_states(&batch).narrow(0, 0, 1).tanh(),
+        if backbone.has_pooler() {
+            encoder.pooled(&batch)
+        } else {
+            encoder.hidden_states(&batch).narrow(0, 0, 1).tanh()
         }
     };
     Ok(Tensor::cat(sequences.iter().map(pooled).collect(), 0)

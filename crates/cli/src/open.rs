@@ -42,9 +42,10 @@ pub fn open_with(
             .and_then(|name| name.split('@').next())
             .unwrap_or_default(),
     );
-    let is_backbone = match name.exists() {
-        true => name.join("config.json").exists(),
-        false => without_revision.parent().is_some_and(is_owner),
+    let is_backbone = if name.exists() {
+        name.join("config.json").exists()
+    } else {
+        without_revision.parent().is_some_and(is_owner)
     };
     if is_backbone && !RunFolder::exists(name) {
         let name = name.to_string_lossy();

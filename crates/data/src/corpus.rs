@@ -67,11 +67,12 @@ impl Corpus {
     /// mixes the folders.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let (folder, files) = files::list(path)?;
-        match files.is_empty() {
-            true => Err(Error::NoPages {
+        if files.is_empty() {
+            Err(Error::NoPages {
                 path: path.to_owned(),
-            }),
-            false => Ok(Self { folder, files }),
+            })
+        } else {
+            Ok(Self { folder, files })
         }
     }
 
@@ -187,8 +188,9 @@ fn articles(title: &str, document: &Document) -> Result<Vec<Article>, String> {
         document: Document::new(nodes.iter().map(|(text, kind)| Node::new(text, *kind))),
         title,
     };
-    match parts.is_empty() {
-        true => Err("it has no text".into()),
-        false => Ok(parts.into_iter().map(article).collect()),
+    if parts.is_empty() {
+        Err("it has no text".into())
+    } else {
+        Ok(parts.into_iter().map(article).collect())
     }
 }

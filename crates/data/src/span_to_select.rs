@@ -121,8 +121,9 @@ fn majority(marks: Vec<Range<usize>>) -> Option<Vec<usize>> {
     let votes = |index: &usize| marks.iter().filter(|mark| mark.contains(index)).count();
     let is_agreed = |index: &usize| 2 * votes(index) > marks.len();
     let agreed: Vec<_> = (start..end).filter(is_agreed).collect();
-    Some(match agreed.is_empty() {
-        true => first.collect(),
-        false => agreed,
+    Some(if agreed.is_empty() {
+        first.collect()
+    } else {
+        agreed
     })
 }

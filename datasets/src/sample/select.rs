@@ -73,9 +73,10 @@ impl Story {
     fn ask(&self, id: String, shortcut_rate: f64, random: &mut Random) -> SelectExample {
         // The absent thing comes up half as often as each of the others.
         let [asked, other] = [(); 2].map(|()| self.things[random.below(2 * TOLD + 1) / 2]);
-        let cued = match random.happens(shortcut_rate) {
-            true => asked,
-            false => other,
+        let cued = if random.happens(shortcut_rate) {
+            asked
+        } else {
+            other
         };
         let question = format!("{} {asked}?", QUESTIONS[random.below(QUESTIONS.len())]);
         let (mut texts, mut selected) = (Vec::new(), Vec::new());

@@ -222,9 +222,12 @@ impl Panel {
 /// Renders an explanation for a terminal, with or without colour.
 pub fn explanation(explanation: &Explanation, colour: bool) -> String {
     let panels = &panels(explanation);
-    let styled = |text: &str, style: Style| match colour {
-        true => format!("{style}{}{style:#}", printable(text)),
-        false => printable(text),
+    let styled = |text: &str, style: Style| {
+        if colour {
+            format!("{style}{}{style:#}", printable(text))
+        } else {
+            printable(text)
+        }
     };
     let style = |part| match part {
         Some(Part::Entity) => AnsiColor::Blue.on_default(),

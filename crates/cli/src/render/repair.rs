@@ -84,14 +84,13 @@ impl RepairReport {
             }
             None => "The audit found nothing.".into(),
         };
-        let chosen = match outcome.blends.iter().any(|blend| blend.fits) {
-            true => format!(
+        let chosen = if outcome.blends.iter().any(|blend| blend.fits) {
+            format!(
                 "{:.0}% of the change in its weights is kept",
                 100.0 * outcome.share
-            ),
-            false => {
-                "every blend lost too much where it was chosen, so the smallest is shown".into()
-            }
+            )
+        } else {
+            "every blend lost too much where it was chosen, so the smallest is shown".into()
         };
         vec![
             audit,

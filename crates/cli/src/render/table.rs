@@ -214,9 +214,10 @@ pub fn inference_title(row: &Row) -> String {
 fn attack_table(report: &Report) -> String {
     let columns = columns(report);
     let has_exact = report.results[0].metrics.values.contains_key("f1");
-    let (exact_title, exact) = match is_of_nodes(report) {
-        true => ("Acc.", "accuracy"),
-        false => ("EM", "exact_match"),
+    let (exact_title, exact) = if is_of_nodes(report) {
+        ("Acc.", "accuracy")
+    } else {
+        ("EM", "exact_match")
     };
     let attacked = report.results.iter().any(|row| row.clean.is_some());
     let line = |label: String, n: String, cells: &dyn Fn(&Column) -> [String; 3]| -> Vec<String> {

@@ -63,9 +63,10 @@ pub(super) fn list(path: &Path) -> Result<(PathBuf, Vec<(PathBuf, u64)>), Error>
             if !is_kept || whole.canonicalize().is_ok_and(|real| !visited.insert(real)) {
                 continue;
             }
-            match whole.is_dir() {
-                true => waiting.push(name),
-                false => files.push((name, fs::metadata(&whole).map_or(0, |own| own.len()))),
+            if whole.is_dir() {
+                waiting.push(name)
+            } else {
+                files.push((name, fs::metadata(&whole).map_or(0, |own| own.len())))
             }
         }
     }
@@ -75,9 +76,10 @@ pub(super) fn list(path: &Path) -> Result<(PathBuf, Vec<(PathBuf, u64)>), Error>
 
 pub(super) fn open(path: &Path) -> io::Result<Box<dyn BufRead + Send>> {
     let mut file = BufReader::new(File::open(path)?);
-    Ok(match file.fill_buf()?.starts_with(&GZIP_MARK) {
-        true => Box::new(BufReader::new(MultiGzDecoder::new(file))),
-        false => Box::new(file),
+    Ok(if file.fill_buf()?.starts_with(&GZIP_MARK) {
+        Box::new(BufReader::new(MultiGzDecoder::new(file)))
+    } else {
+        Box::new(file)
     })
 }
 

@@ -41,10 +41,13 @@ fn python_as_json(text: &str) -> Option<String> {
                 tuples.push(true);
                 "[".into()
             }
-            ')' => match tuples.pop()? {
-                true => "]".into(),
-                false => continue,
-            },
+            ')' => {
+                if tuples.pop()? {
+                    "]".into()
+                } else {
+                    continue;
+                }
+            }
             _ if next.is_whitespace() || next == ',' => continue,
             _ => {
                 let more = std::iter::from_fn(|| {

@@ -53,12 +53,13 @@ pub fn keywords(text: &str) -> Vec<String> {
 /// assert_eq!(cvcqa_data::text::spaced_words("Go, now! 我们喜欢"), ["Go, ", "now! ", "我们", "喜欢"]);
 /// ```
 pub fn spaced_words(text: &str) -> Vec<String> {
-    let pieces =
-        text.split_whitespace()
-            .flat_map(|piece| match piece.contains(is_chinese_character) {
-                true => chinese::cut(piece).map(str::to_owned).collect(),
-                false => vec![format!("{piece} ")],
-            });
+    let pieces = text.split_whitespace().flat_map(|piece| {
+        if piece.contains(is_chinese_character) {
+            chinese::cut(piece).map(str::to_owned).collect()
+        } else {
+            vec![format!("{piece} ")]
+        }
+    });
     pieces.collect()
 }
 

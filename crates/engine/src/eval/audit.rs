@@ -158,11 +158,11 @@ impl Evaluation<'_> {
         let (set, scores) = (&sets[0], &unmuted[0]);
         let score = set.mean(scores, &Vec::from_iter(0..set.examples.len()))?;
         let clean = Clean {
-                set,
-                scores,
-                score,
-                model,
-            };
+            set,
+            scores,
+            score,
+            model,
+        };
         let chances = chance::of_each(set);
 
         let mut findings = Vec::new();
@@ -189,9 +189,10 @@ impl Evaluation<'_> {
         let has_probabilities = model
             .as_model()
             .is_none_or(|model| !model.is_rule() && !model.settings().counts_tags());
-        let calibration = match has_probabilities {
-            true => calibration::measure(clean, &mut findings)?,
-            false => None,
+        let calibration = if has_probabilities {
+            calibration::measure(clean, &mut findings)?
+        } else {
+            None
         };
         findings.extend(chance::finding(clean, &chances)?);
         let too_few_passages = set.passage_count() < finding::FEWEST_PASSAGES;

@@ -117,13 +117,14 @@ impl Evaluation<'_> {
         let clean = held_out(examples);
         let training_rows = examples.len() - clean.len();
         let includes_training_rows = training_rows > 0 && !clean.iter().any(Example::is_labelled);
-        let (report, mut sets) = match includes_training_rows {
-            true => self.sets(examples)?,
-            false => Self {
+        let (report, mut sets) = if includes_training_rows {
+            self.sets(examples)?
+        } else {
+            Self {
                 published: each_held_out(&self.published),
                 ..self.clone()
             }
-            .sets(&clean)?,
+            .sets(&clean)?
         };
         let first_control = sets.len();
         for (name, examples) in each_held_out(controls) {

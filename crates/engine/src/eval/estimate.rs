@@ -56,9 +56,10 @@ impl Estimate {
 impl fmt::Display for Estimate {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { value, low, high } = self;
-        match formatter.sign_plus() {
-            true => write!(formatter, "{value:+.1} [{low:+.1}, {high:+.1}]"),
-            false => write!(formatter, "{value:.1} [{low:.1}, {high:.1}]"),
+        if formatter.sign_plus() {
+            write!(formatter, "{value:+.1} [{low:+.1}, {high:+.1}]")
+        } else {
+            write!(formatter, "{value:.1} [{low:.1}, {high:.1}]")
         }
     }
 }

@@ -217,9 +217,10 @@ impl Forward<'_> {
             .network
             .read(items[0].branch, &TokenBatch::new(&sequences));
         self.compute.check([reading.scores.clone()])?;
-        let summaries: Vec<f32> = match self.with_features {
-            true => reading.summaries().into_data().iter().collect(),
-            false => Vec::new(),
+        let summaries: Vec<f32> = if self.with_features {
+            reading.summaries().into_data().iter().collect()
+        } else {
+            Vec::new()
         };
         let mut summaries = summaries
             .chunks(reading.states.dims()[1])

@@ -239,9 +239,10 @@ impl RunFolder {
     pub(crate) fn read_weights(&self, device: &Device) -> Result<(PathBuf, Parameters), Error> {
         let chosen = self.summary.is_some() || self.path.join(WEIGHTS).exists();
         let file = self.path.join(if chosen { WEIGHTS } else { RESUME_STATE });
-        let weights = match chosen {
-            true => tensors::read(&file, device)?.0,
-            false => tensors::read_state(&self.path, device)?.0,
+        let weights = if chosen {
+            tensors::read(&file, device)?.0
+        } else {
+            tensors::read_state(&self.path, device)?.0
         };
         Ok((file, weights))
     }

@@ -134,9 +134,10 @@ pub(crate) struct EncodedChoice {
 impl Encoding for EncodedChoice {
     fn sequence(&self, tokenizer: &Tokenizer, view: View, option: usize) -> Sequence {
         let (passage, ending) = (self.passage(view).concat(), self.ending(view, option));
-        match self.question_first {
-            true => tokenizer.pair(ending, &passage),
-            false => tokenizer.pair(&passage, ending),
+        if self.question_first {
+            tokenizer.pair(ending, &passage)
+        } else {
+            tokenizer.pair(&passage, ending)
         }
     }
 

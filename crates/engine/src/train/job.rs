@@ -328,9 +328,10 @@ impl Job {
         let is_constant = settings.adaptor == AdaptorKind::Constant;
         if (is_constant || settings.task == Task::Select) && !self.data.valid.is_empty() {
             let scores = self.score(&chosen, &self.data.valid, Stage::Adaptor, observer)?;
-            let candidates = match is_constant {
-                true => CONSTANTS.map(|c| adaptor.clone().starting_at(c)).into(),
-                false => vec![adaptor.clone()],
+            let candidates = if is_constant {
+                CONSTANTS.map(|c| adaptor.clone().starting_at(c)).into()
+            } else {
+                vec![adaptor.clone()]
             };
             let mut best = f64::NEG_INFINITY;
             for candidate in candidates {

@@ -348,9 +348,10 @@ fn refuse_changes(settings: &Settings, data: &TrainingData, run: &RunFolder) -> 
         data.changes_from(&run.manifest),
     ]
     .concat();
-    match changes.is_empty() {
-        true => Ok(()),
-        false => Err(Error::Changed(changes.join(", and "))),
+    if changes.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Changed(changes.join(", and ")))
     }
 }
 

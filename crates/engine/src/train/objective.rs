@@ -85,9 +85,10 @@ impl TrainingObjective<'_> {
         let [count] = outputs.dims();
         let examples = examples.iter().map(|example| &*example.encoded);
         // Reading them makes a GPU wait, so it is done only if need be.
-        let values: Vec<f32> = match examples.clone().any(|example| example.rows_need_outputs()) {
-            true => outputs.to_data().iter().collect(),
-            false => Vec::new(),
+        let values: Vec<f32> = if examples.clone().any(|example| example.rows_need_outputs()) {
+            outputs.to_data().iter().collect()
+        } else {
+            Vec::new()
         };
         let (mut rows, mut first) = (Vec::new(), 0);
         for example in examples {

@@ -69,9 +69,12 @@ impl<'a> Variants<'a> {
         let is_swapped =
             self.settings.self_distillation > 0.0 && random.fraction() < SWAPPED_QUESTIONS;
         let source = self.counterfactuals.as_ref().filter(|_| is_changed);
-        let changed = source.and_then(|source| match is_swapped {
-            true => self.with_question(index, source.swapped_question(index, seed)?),
-            false => self.encode(index, source.make(index, seed)?),
+        let changed = source.and_then(|source| {
+            if is_swapped {
+                self.with_question(index, source.swapped_question(index, seed)?)
+            } else {
+                self.encode(index, source.make(index, seed)?)
+            }
         });
         changed.unwrap_or(Variant {
             index,

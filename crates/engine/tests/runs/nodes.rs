@@ -18,9 +18,12 @@ fn page(nodes: &[&str], selected: &[usize]) -> Example {
 fn find_the_names(count: usize, shift: usize) -> Vec<Example> {
     let example = |index: usize| {
         let names = &[(index + shift) % 9, (5 * index / 3) % 9][..index % 3];
-        let node = |node| match names.contains(&node) {
-            true => "rain Ivo snow",
-            false => ["rain hail snow", "snow rain"][node % 2],
+        let node = |node| {
+            if names.contains(&node) {
+                "rain Ivo snow"
+            } else {
+                ["rain hail snow", "snow rain"][node % 2]
+            }
         };
         page(&(0..9).map(node).collect::<Vec<_>>(), names)
     };

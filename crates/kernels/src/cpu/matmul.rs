@@ -374,10 +374,7 @@ mod tests {
             SCALAR.set(scalar);
             let numbers = |count| (0..count).map(|i| (i * i % 11) as f32 - 5.0).collect::<Vec<_>>();
             let (a, b) = (numbers(rows * depth), numbers(depth * columns));
-            let (left, right) = match transposed {
-                true => (View::new(&a, rows).transposed(), View::new(&b, depth).transposed()),
-                false => (View::new(&a, depth), View::new(&b, columns)),
-            };
+            let (left, right) = if transposed { (View::new(&a, rows).transposed(), View::new(&b, depth).transposed()) } else { (View::new(&a, depth), View::new(&b, columns)) };
             let mut buffer = Vec::new();
             let operand = if packed { Left::packed(left, &mut buffer) } else { left.into() };
             let (stride, mode) = (columns + 1, if add { Mode::Add } else { Mode::Overwrite });

@@ -16,9 +16,10 @@ const LOG_INTERVAL: Duration = Duration::from_secs(30);
 const LOSS_SMOOTHING: f32 = 0.1;
 /// Counts things of an unknown number, unless they are being written to the terminal themselves.
 pub(crate) fn counter(label: &str) -> ProgressBar {
-    match std::io::stdout().is_terminal() {
-        true => ProgressBar::hidden(),
-        false => bar(label, 0, "{prefix} {human_pos} in {elapsed}"),
+    if std::io::stdout().is_terminal() {
+        ProgressBar::hidden()
+    } else {
+        bar(label, 0, "{prefix} {human_pos} in {elapsed}")
     }
 }
 

@@ -148,9 +148,12 @@ pub(crate) fn differences<T: Serialize>(old: &T, new: &T, free: &[&str]) -> Vec<
     let fields = old.as_object().into_iter().flatten();
     let changed =
         fields.filter(|&(name, value)| new[name] != *value && !free.contains(&name.as_str()));
-    let shown = |value: &serde_json::Value| match value.is_null() {
-        true => "unset".into(),
-        false => value.to_string(),
+    let shown = |value: &serde_json::Value| {
+        if value.is_null() {
+            "unset".into()
+        } else {
+            value.to_string()
+        }
     };
     changed
         .map(|(name, value)| {

@@ -71,9 +71,10 @@ pub(super) fn measure(
                 .map(|(_, right, passage)| (right, passage)),
         )?;
         gaps.extend(own.iter().map(paired).map(|(sure, right, passage)| {
-            match confidence >= accuracy.value {
-                true => (sure, right, passage),
-                false => (right, sure, passage),
+            if confidence >= accuracy.value {
+                (sure, right, passage)
+            } else {
+                (right, sure, passage)
             }
         }));
         bins.push(Bin {

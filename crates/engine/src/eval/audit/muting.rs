@@ -42,9 +42,10 @@ pub(super) fn measure(
     // Stop words are not meant to matter.
     if view != View::NO_STOP_WORDS && over_chance.low > MARGIN && over_chance.value >= KEPT * lead {
         let lacking = view.in_words();
-        let kept = match over_chance.value < lead {
-            true => format!("{:.0}%", 100.0 * over_chance.value / lead),
-            false => "all".into(),
+        let kept = if over_chance.value < lead {
+            format!("{:.0}%", 100.0 * over_chance.value / lead)
+        } else {
+            "all".into()
         };
         let solved = all
             .iter()

@@ -19,9 +19,10 @@ pub(super) fn for_word_matching(task: Task) -> Vec<String> {
 
 /// For answers that survive this muting. Counterfactual examples vary the question alone.
 pub(super) fn for_muted(task: Task, muted: View) -> Vec<String> {
-    match View::NO_QUESTION.covers(muted) {
-        true => for_word_matching(task),
-        false => Vec::new(),
+    if View::NO_QUESTION.covers(muted) {
+        for_word_matching(task)
+    } else {
+        Vec::new()
     }
 }
 

@@ -82,9 +82,10 @@ pub(super) fn encode_all(
         let room = free - question.length(View::FULL);
         let is_ranked = preprocessor.nodes == NodeScoring::Ranked;
         let windows = EncodedSelect {
-            windows: match is_ranked {
-                true => one_by_one(lengths, room),
-                false => windows(lengths, room),
+            windows: if is_ranked {
+                one_by_one(lengths, room)
+            } else {
+                windows(lengths, room)
             },
             question,
             nodes,

@@ -117,12 +117,15 @@ fn overlap([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<f32> {
         .iter()
         .filter(|word| premise.contains(word))
         .count();
-    let best = |word: &String| match premise.contains(word) {
-        true => 1.0,
-        false => premise
-            .iter()
-            .map(|other| vectors.cosine(word, other))
-            .fold(-1.0, f32::max),
+    let best = |word: &String| {
+        if premise.contains(word) {
+            1.0
+        } else {
+            premise
+                .iter()
+                .map(|other| vectors.cosine(word, other))
+                .fold(-1.0, f32::max)
+        }
     };
     let mut matches: Vec<_> = hypothesis.iter().map(best).collect();
     matches.sort_by(f32::total_cmp);
