@@ -71,3 +71,25 @@ fn the_client_of_cohere_gets_the_ranking_of_predict() {
     let refused = &call(&sandbox, "cohere", &server, "wrong", &calls)[0];
     assert_eq!(refused["error"], "UnauthorizedError: the API key is wrong");
 }
+
+#[test]
+fn an_audit_through_the_server_has_the_figures_of_the_direct_one() {
+    let sandbox = sandbox_with_model("sample-span");
+    for (model, api, data) in [
+        ("run", "hf-qa", "sample-span"),
+        ("bm25", "rerank", "sample-select"),
+    ] {
+        let server = Server::start(&sandbox, &format!("--model {model}"));
+        let audit = format!("audit --model {model} --data {data} --limit 60 --attacks none --json");
+        let direct = sandbox.run(&audit).json();
+        let endpoint = format!("--endpoint {} --api {api} --no-cache", server.url());
+        let served = sandbox.run(&format!("{audit} {endpoint}")).json();
+        for key in ["clean", "over_correction", "perturbations", "slices"] {
+            assert_eq!(served[key], direct[key], "{api}: {key}");
+        }
+        // A rule has no views to mute.
+        if api == "hf-qa" {
+            assert_eq!(served["muted"], direct["muted"]);
+        }
+    }
+}
