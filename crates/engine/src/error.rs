@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A setting is out of range, or does not go with another.
+    /// A setting is out of range, or conflicts with another setting.
     #[error("{0}")]
     Setting(String),
     /// A device is not there, or cannot do what was asked.
     #[error("cannot use the device {name}: {cause}")]
     Device {
-        /// The device as it was named.
+        /// The device's name, as the caller gave it.
         name: String,
-        /// Why not.
+        /// The reason why the device cannot be used.
         cause: String,
     },
     /// An example cannot be given to the model.
@@ -20,7 +20,7 @@ pub enum Error {
     Example {
         /// The example's id.
         id: String,
-        /// What is wrong with it.
+        /// The reason why the example cannot be used.
         cause: String,
     },
     /// A set has nothing to learn from or to score against.
@@ -29,15 +29,15 @@ pub enum Error {
     /// A run folder, or a file in it, cannot be used.
     #[error("{}: {cause}", path.display())]
     Run {
-        /// The folder or file.
+        /// The path of the folder or file.
         path: PathBuf,
-        /// Why not.
+        /// The reason why the folder or file cannot be used.
         cause: String,
     },
     /// The folder already holds a run.
     #[error("{} already holds a run", .0.display())]
     RunExists(PathBuf),
-    /// There is nothing left to resume.
+    /// The run has already finished, so there is nothing to resume.
     #[error("the run in {} has finished", .0.display())]
     RunFinished(PathBuf),
     /// A run was resumed with other settings or data than it began with.
@@ -55,7 +55,7 @@ pub enum Error {
     /// The observer asked training to stop, and its state is saved.
     #[error("stopped after step {0}")]
     Stopped(u64),
-    /// A [`crate::Predictor`] of the caller's could not answer.
+    /// A caller-supplied [`crate::Predictor`] could not answer.
     #[error("{0}")]
     Predictor(String),
     /// A model could not be loaded or saved.
@@ -67,7 +67,7 @@ pub enum Error {
     /// The c-adaptor could not be loaded or applied.
     #[error(transparent)]
     Adaptor(#[from] cvcqa_cvc::AdaptorError),
-    /// Scores could not be summed up.
+    /// Scores could not be aggregated into a metric.
     #[error(transparent)]
     Metrics(#[from] cvcqa_metrics::Error),
 }

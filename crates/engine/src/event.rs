@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-/// Hears of progress, and may stop training. `()` does neither.
+/// Receives progress events, and may stop training. The observer `()` does neither.
 pub trait Observer {
-    /// Something happened.
+    /// Receives one progress event.
     fn notify(&mut self, event: Event);
 
-    /// Asked after each training step. If true, the state is saved and training ends with
-    /// [`crate::Error::Stopped`].
+    /// Returns whether training should stop. It is called after each training step; if it returns true,
+    /// the state is saved and training ends with [`crate::Error::Stopped`].
     fn wants_to_stop(&mut self) -> bool {
         false
     }
@@ -23,59 +23,59 @@ impl Observer for () {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Stage {
-    /// To choose a checkpoint.
+    /// Scoring the validation set, to choose a checkpoint.
     Validation,
-    /// To cache the branches' outputs for the c-adaptor.
+    /// Caching the branches' outputs, to fit the c-adaptor.
     Adaptor,
-    /// To keep a bias model's or a teacher's outputs.
+    /// Computing the outputs of a frozen bias model or teacher.
     Frozen,
-    /// For a report.
+    /// Scoring a set for an evaluation report.
     Evaluation,
-    /// For the caller.
+    /// Making predictions that are returned to the caller.
     Prediction,
-    /// To choose a repair's blend.
+    /// Scoring blends of the original and fine-tuned weights, to choose one for a repair.
     Blending,
 }
 
-/// One thing that happened.
+/// A progress event that is sent to an [`Observer`].
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Event<'a> {
     /// A set was tokenised.
     #[non_exhaustive]
     Encoded {
-        /// Its name.
+        /// The set's name.
         set: &'a str,
-        /// How it fitted into the model's sequences.
+        /// Statistics on how the set's examples were truncated or split into windows.
         fit: TruncationStats,
     },
-    /// A model from elsewhere scored no answer highest, but is not allowed to abstain.
+    /// An externally trained model scored "no answer" highest, but is not allowed to abstain.
     #[non_exhaustive]
     WouldAbstain {
-        /// The number of such questions.
+        /// The number of questions on which "no answer" scored highest.
         count: usize,
-        /// The number of questions that it answered.
+        /// The number of questions that the model answered.
         total: usize,
     },
-    /// Attacked copies of training examples were added to them.
+    /// Attacked copies of training examples were added to the training set.
     #[non_exhaustive]
     Augmented {
-        /// How many.
+        /// The number of examples that were added.
         examples: usize,
     },
-    /// A page of a corpus is broken. Of many together, only the first few are told of.
+    /// An invalid page of a corpus was skipped. Of many together, only the first few are reported.
     #[non_exhaustive]
     Skipped {
-        /// Where and why.
+        /// The location of the page, and what is wrong with it.
         problem: &'a cvcqa_data::Problem,
     },
-    /// Another model is about to be trained, before the run's own.
+    /// An auxiliary model is about to be trained, before the run's main model.
     #[non_exhaustive]
     Preparing {
-        /// `bias model` or `teacher`.
+        /// The kind of auxiliary model: `bias model` or `teacher`.
         model: &'static str,
     },
-    /// The latest state could not be read, so training goes on from the one before it.
+    /// The latest checkpoint could not be read, so training resumes from the one before it.
     #[non_exhaustive]
     FellBack {
         /// The file, and what is wrong with it.
@@ -84,11 +84,11 @@ pub enum Event<'a> {
     /// The first work is about to go to a GPU, and will wait for its kernels to be compiled.
     #[non_exhaustive]
     Compiling {
-        /// The GPU's name, or the first one's.
+        /// The name of the GPU, or of the first GPU if there are several.
         device: &'a str,
-        /// Whether it is only a program that runs on the CPU.
+        /// Whether a GPU is only a software implementation that runs on the CPU.
         is_software: bool,
-        /// Whether several CUDA GPUs have to sum their gradients by transfer, for want of NCCL.
+        /// Whether several CUDA GPUs must sum their gradients by copying, because NCCL is missing.
         lacks_nccl: bool,
     },
     /// Training steps are about to be taken.
@@ -96,7 +96,7 @@ pub enum Event<'a> {
     Started {
         /// The steps already taken: more than 0 when resuming.
         step: u64,
-        /// The steps of the whole run.
+        /// The total number of steps in the run.
         steps: u64,
     },
     /// The optimiser took a step.
@@ -106,33 +106,33 @@ pub enum Event<'a> {
         step: u64,
         /// The batch's mean loss.
         loss: f32,
-        /// The tokens that the encoder read, in all views.
+        /// The number of tokens that the encoder read, summed over all views.
         tokens: usize,
-        /// How long it took.
+        /// The duration of the step.
         time: Duration,
     },
     /// More sequences were scored.
     #[non_exhaustive]
     Scoring {
-        /// What for.
+        /// The purpose of the scoring.
         stage: Stage,
-        /// The tokens read so far.
+        /// The amount of work done so far, which for a model is a number of tokens.
         done: usize,
-        /// The tokens to read.
+        /// The total amount of work, in the same unit as `done`.
         total: usize,
     },
     /// A repair has come to its next phase.
     #[non_exhaustive]
     Repairing {
-        /// What it is about to do, as a sentence without its full stop.
+        /// A description of the phase, as a sentence without its full stop.
         phase: &'static str,
     },
-    /// A repair has tried a blend.
+    /// A repair has tried one blend of the original and the fine-tuned weights.
     #[non_exhaustive]
     Blended {
-        /// The share of the fine-tuned weights in it.
+        /// The share of the fine-tuned weights in the blend.
         share: f64,
-        /// The points that it lost on each set.
+        /// The points that the blend lost on each set, by set name.
         losses: &'a BTreeMap<String, f64>,
         /// Whether those losses are within the limit.
         fits: bool,
@@ -142,7 +142,7 @@ pub enum Event<'a> {
     Validated {
         /// The steps taken so far.
         step: u64,
-        /// What was measured: `accuracy` or `f1`.
+        /// The name of the metric: `accuracy` or `f1`.
         metric: &'static str,
         /// The robust branch's score, as a percentage.
         score: f64,
@@ -151,25 +151,25 @@ pub enum Event<'a> {
     },
 }
 
-/// How a set fitted into a model's sequences. The counts are of examples.
+/// Statistics on how a set was truncated or split into windows. All counts are of examples.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TruncationStats {
-    /// All of the set.
+    /// The number of examples in the set.
     pub examples: usize,
-    /// The length that sequences were kept to.
+    /// The maximum sequence length, in tokens.
     pub max_length: usize,
-    /// Multiple choice: those whose passage was cut. Pairs: those that were.
+    /// The number of multiple-choice examples whose passage was truncated, or of truncated pairs.
     pub cut: usize,
-    /// Those of them whose question and option left no room for it at all.
+    /// The number of truncated examples whose question and option left no room for the passage.
     pub emptied: usize,
-    /// Spans and nodes: those whose passage takes several windows. It is never cut.
+    /// For spans and nodes, the number of passages that take several windows. None is truncated.
     pub windowed: usize,
-    /// Spans and nodes: those whose question was cut, to leave room for the passage.
+    /// For spans and nodes, the number of questions truncated to leave room for the passage.
     pub questions_cut: usize,
-    /// Spans: those whose answer starts or ends inside a token, which is then labelled whole.
+    /// For spans, the number of answers that start or end inside a token, which is labelled whole.
     pub inexact: usize,
-    /// Spans: those that training leaves out, since no window is known to hold their whole answer.
+    /// For spans, the number of examples not trained on, as no window is known to hold the whole answer.
     pub unplaced: usize,
 }
 

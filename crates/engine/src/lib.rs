@@ -1,9 +1,9 @@
 //! Training, run folders, prediction and evaluation.
 //!
 //! [`Training`] turns a backbone and examples into a run folder, [`Model`] opens one to answer
-//! questions, and [`Evaluation`] measures, audits or compares it, clean and under attack. Nothing
-//! here prints: an [`Observer`] hears what happens.
-//! [`Repair`] makes a trained model robust, and [`Pretraining`] makes a backbone from pages that have no labels.
+//! questions, and [`Evaluation`] measures, audits or compares it, clean and under attack. Nothing here
+//! prints: an [`Observer`] receives progress events. [`Repair`] makes a trained model robust, and
+//! [`Pretraining`] makes a backbone from pages that have no labels.
 //!
 //! The modules are layers, and each uses only those before it: [`config`], the private `task`,
 //! [`run`], [`predict`], [`eval`], [`train`] and [`pretrain`]. The crate's root re-exports them.

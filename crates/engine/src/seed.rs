@@ -1,8 +1,8 @@
-//! Every random choice follows from the run's seed and from what it is for, so none has state.
+//! Stateless randomness: every random choice is derived from the run's seed and a purpose.
 
 use sha2::{Digest, Sha256};
 
-/// A seed for one purpose, such as the dropout of one sequence at one step.
+/// Derives a seed for one purpose, such as the dropout of one sequence at one step.
 pub(crate) fn derive(seed: u64, purpose: &str, place: &[u64]) -> u64 {
     let mut hash = Sha256::new_with_prefix(purpose).chain_update(seed.to_le_bytes());
     place
@@ -11,7 +11,7 @@ pub(crate) fn derive(seed: u64, purpose: &str, place: &[u64]) -> u64 {
     u64::from_le_bytes(*hash.finalize().first_chunk().expect("a hash has 32 bytes"))
 }
 
-/// Puts items in a random order, the same in every release and on every platform.
+/// Shuffles items into an order that is the same in every release and on every platform.
 pub(crate) fn shuffle<T>(items: &mut [T], seed: u64) {
     for last in (1..items.len()).rev() {
         let draw = derive(seed, "shuffle", &[last as u64]);
@@ -19,7 +19,7 @@ pub(crate) fn shuffle<T>(items: &mut [T], seed: u64) {
     }
 }
 
-/// SplitMix64, for many draws from one seed.
+/// The SplitMix64 generator, for drawing many numbers from one seed.
 pub(crate) struct Random(u64);
 
 impl Random {
@@ -38,7 +38,7 @@ impl Random {
         (self.draw() % bound as u64) as usize
     }
 
-    /// From 0 to 1, which it never reaches.
+    /// Draws a uniform random number from 0 to 1, excluding 1.
     pub(crate) fn fraction(&mut self) -> f64 {
         (self.draw() >> 11) as f64 / (1_u64 << 53) as f64
     }

@@ -7,22 +7,22 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
 
-/// The network that selects nodes. The other tasks always have the backbone under a head.
+/// The network for node selection. The other tasks always use the backbone with a task head.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Architecture {
-    /// The backbone under graph layers, or with no hops alone.
+    /// HGNN: the backbone with graph layers on top, or the backbone alone if there are no hops.
     Hgnn,
-    /// [`BaselineKind::BiLstm`].
+    /// The BiLSTM baseline, [`BaselineKind::BiLstm`].
     Bilstm,
-    /// [`BaselineKind::Bidaf`].
+    /// The BiDAF baseline, [`BaselineKind::Bidaf`].
     Bidaf,
-    /// [`BaselineKind::QaNet`].
+    /// The QANet baseline, [`BaselineKind::QaNet`].
     Qanet,
     /// A BiLSTM tags each word, and a node is chosen if more than half of its words are in an answer.
     BilstmTagger,
-    /// The same with the backbone.
+    /// The backbone tags each word, and nodes are chosen as for [`Self::BilstmTagger`].
     BertTagger,
     /// The backbone scores each node by itself, beside the question, as a reranker does.
     CrossEncoder,
@@ -34,7 +34,7 @@ impl Architecture {
     }
 }
 
-/// As its flag takes it.
+/// Writes the name that the command-line flag accepts.
 impl fmt::Display for Architecture {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)
@@ -42,12 +42,12 @@ impl fmt::Display for Architecture {
 }
 
 impl Settings {
-    /// Whether a node is chosen by the fixed rule that more than half of its words are tagged.
+    /// Returns whether a node is chosen by the fixed rule that more than half of its words are tagged.
     pub(crate) fn counts_tags(&self) -> bool {
         self.architecture.tags_words() && !self.soft_tags
     }
 
-    /// `None` if the network is the backbone's encoder.
+    /// Returns the baseline network's configuration, or `None` if the network is the backbone's encoder.
     pub(crate) fn baseline(&self) -> Option<BaselineConfig> {
         let mut shape = BaselineConfig::new(match self.architecture {
             Architecture::Hgnn | Architecture::BertTagger | Architecture::CrossEncoder => {

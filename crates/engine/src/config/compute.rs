@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Event, Observer};
 use gpu::Gpu;
 
-/// The tokens of a pass on a GPU whose memory does not limit them.
+/// The number of tokens in a training pass on a GPU whose memory is not the limit.
 const GPU_TRAINING_TOKENS: usize = 16_384;
 const GPU_INFERENCE_TOKENS: usize = 32_768;
 /// A pass is never made smaller than one sequence of BERT's.
@@ -36,7 +36,7 @@ pub enum Precision {
     Int8,
 }
 
-/// As its flag takes it.
+/// Writes the name that the command-line flag accepts.
 impl fmt::Display for Precision {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)
@@ -67,15 +67,15 @@ enum Backend {
 pub struct Compute {
     backend: Backend,
     pub(crate) devices: Vec<Device>,
-    /// One for each device, unless they are CPUs.
+    /// The properties of each device. It is empty if the devices are CPUs.
     gpus: Vec<Gpu>,
     precision: Precision,
-    /// Shared by clones, since a process compiles its kernels once.
+    /// Ensures that compilation is announced once. Clones share it, since a process compiles once.
     announcement: Arc<Once>,
 }
 
 impl Compute {
-    /// The CPU, with the threads of rayon's pool.
+    /// Returns the CPU, which computes on the threads of rayon's pool.
     pub fn cpu() -> Self {
         Self {
             backend: Backend::Cpu,
@@ -134,7 +134,7 @@ impl Compute {
             })
     }
 
-    /// The same devices at another precision, as in [`Self::open`].
+    /// Changes the precision, with the same fallback to `f32` as [`Self::open`].
     pub fn with_precision(mut self, precision: Precision) -> Result<Self, Error> {
         let supports_bf16 = |device: &Device| device.supports_dtype(DType::BF16);
         self.precision = match (precision, self.is_gpu()) {
@@ -148,7 +148,7 @@ impl Compute {
         Ok(self)
     }
 
-    /// In `bf16` if this is a CPU on which that is faster than `f32`, and else as it is.
+    /// Switches a CPU to `bf16` if that is faster there, and otherwise to `f32`. GPUs are unchanged.
     pub fn fastest_for_training(mut self) -> Self {
         if !self.is_gpu() {
             self.precision = if cvcqa_kernels::cpu_prefers_bf16() {
@@ -160,7 +160,7 @@ impl Compute {
         self
     }
 
-    /// The precision that it really computes in.
+    /// Returns the precision that is actually used, which may differ from the one requested.
     pub fn precision(&self) -> Precision {
         self.precision
     }
@@ -173,7 +173,7 @@ impl Compute {
         Ok(())
     }
 
-    /// Whether the devices are GPUs, which want far larger passes than a CPU.
+    /// Returns whether the devices are GPUs, which work best with far larger passes than a CPU.
     pub fn is_gpu(&self) -> bool {
         self.backend != Backend::Cpu
     }
@@ -182,13 +182,13 @@ impl Compute {
         &self.devices[0]
     }
 
-    /// Whether burn can sum tensors across these devices itself.
+    /// Returns whether burn can sum tensors across these devices itself.
     pub(crate) fn has_collectives(&self) -> bool {
         self.backend == Backend::Cuda && self.gpus.iter().all(|gpu| gpu.has_collectives)
     }
 
-    /// On GPUs, how many tokens a training pass of this encoder should take, so that it fits in
-    /// their memory. It is a value for [`crate::Settings::micro_batch_tokens`].
+    /// Returns how many tokens a training pass of this encoder should take to fit in the GPUs' memory,
+    /// or `None` on a CPU. It is a value for [`crate::Settings::micro_batch_tokens`].
     pub fn gpu_micro_batch_tokens(&self, config: &BertConfig) -> Option<usize> {
         let layers = config.num_hidden_layers;
         let weights = layers * config.weights_per_layer() + config.vocab_size * config.hidden_size;
@@ -202,14 +202,14 @@ impl Compute {
         Some(fitting.min(GPU_TRAINING_TOKENS))
     }
 
-    /// On GPUs, how many tokens a pass of inference takes.
+    /// Returns the number of tokens in an inference pass on these GPUs, or `None` on a CPU.
     pub(crate) fn gpu_inference_tokens(&self) -> Option<usize> {
         // Only one layer's activations exist at a time, and they fill about eight of the widest rows.
         let fitting = self.fitting_tokens(0, 8 * 4 * WIDEST_ROW)?;
         Some(fitting.min(GPU_INFERENCE_TOKENS))
     }
 
-    /// The tokens that fit in half of what `reserved` bytes leave of the smallest GPU. The other
+    /// Returns the tokens that fit in half of what `reserved` bytes leave of the smallest GPU. The other
     /// half is for temporary tensors and for gaps in the memory pool.
     fn fitting_tokens(&self, reserved: usize, bytes_per_token: usize) -> Option<usize> {
         let fitting = self.gpus.iter().map(|gpu| {
@@ -220,12 +220,12 @@ impl Compute {
             let in_memory = free / 2 / bytes_per_token.max(1) as u64;
             in_memory.min(gpu.largest_buffer / (4 * WIDEST_ROW) as u64)
         });
-        // A power of two, so that GPUs of like size choose alike.
+        // Round down to a power of two, so that GPUs of similar size choose the same number.
         let tokens = fitting.min()?.max(FEWEST_GPU_TOKENS as u64);
         Some(1 << tokens.ilog2().min(usize::BITS - 1))
     }
 
-    /// Tells of the wait for kernels, the first time that work is about to go to these GPUs.
+    /// Notifies the observer that kernels will be compiled, the first time that these GPUs get work.
     pub(crate) fn announce(&self, observer: &mut dyn Observer) {
         let Some(first) = self.gpus.first() else {
             return;

@@ -15,28 +15,28 @@ use crate::Error;
 pub enum Method {
     /// Conventional training: one branch and cross-entropy.
     Ct,
-    /// Counterfactual variable control.
+    /// Counterfactual variable control (CVC): a robust branch trained with shortcut branches.
     Cvc,
-    /// [`cvcqa_cvc::Reweight`].
+    /// The Reweight debiasing baseline: see [`cvcqa_cvc::Reweight`].
     Reweight,
-    /// [`cvcqa_cvc::BiasProduct`].
+    /// The Bias Product debiasing baseline: see [`cvcqa_cvc::BiasProduct`].
     BiasProduct,
-    /// The same loss. For pairs, its bias model is by default the hypothesis alone.
+    /// DRiFt, which has Bias Product's loss. For pairs, its default bias model is hypothesis-only.
     Drift,
-    /// [`cvcqa_cvc::LearnedMixin`].
+    /// The Learned-Mixin debiasing baseline: see [`cvcqa_cvc::LearnedMixin`].
     LearnedMixin,
-    /// The same, with its entropy penalty.
+    /// Learned-Mixin+H, which is Learned-Mixin with an entropy penalty.
     LearnedMixinH,
-    /// [`cvcqa_cvc::ConfidenceRegularization`].
+    /// The confidence regularization baseline: see [`cvcqa_cvc::ConfidenceRegularization`].
     ConfidenceRegularization,
-    /// [`cvcqa_cvc::QaInfomax`].
+    /// The QAInfomax debiasing baseline: see [`cvcqa_cvc::QaInfomax`].
     Qainfomax,
-    /// A program's own loss: see [`crate::Training::with_loss`].
+    /// A loss that the caller supplies: see [`crate::Training::with_loss`].
     Custom,
 }
 
 impl Method {
-    /// Its name in prose, such as `Learned-Mixin+H`.
+    /// Returns the method's name for use in prose, such as `Learned-Mixin+H`.
     pub fn title(self) -> &'static str {
         match self {
             Self::Ct => "CT",
@@ -57,21 +57,21 @@ impl Method {
     }
 }
 
-/// As its flag takes it.
+/// Writes the name that the command-line flag accepts.
 impl fmt::Display for Method {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(formatter)
     }
 }
 
-/// A model that has only the shortcut to go by.
+/// A bias model, which can use only a shortcut: a cue that predicts answers without solving the task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum Bias {
     /// The backbone, trained on a view. `hypothesis-only` is the one that mutes the premise.
     View(View),
-    /// For spans: how like the question each token's sentence is.
+    /// For spans: the TF-IDF similarity between the question and each token's sentence.
     Tfidf,
     /// For pairs: logistic regression on how the two texts overlap.
     Overlap,
@@ -99,7 +99,7 @@ impl fmt::Display for Bias {
 impl FromStr for Bias {
     type Err = Error;
 
-    /// A name with a dot or a slash in it is a file's.
+    /// Parses a bias model's name. A name that contains a dot or a slash is a file path.
     fn from_str(name: &str) -> Result<Self, Error> {
         match &*name.trim().to_lowercase() {
             _ if name.contains(['.', '/', '\\']) => Ok(Self::File(name.into())),
@@ -137,8 +137,8 @@ impl From<Bias> for String {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum BiasTraining {
-    /// First and by itself, as in the rival methods' own papers.
+    /// The bias model is trained first and then frozen, as in the debiasing baselines' papers.
     Frozen,
-    /// With the main model, as CVC's shortcut branches.
+    /// The bias model is trained jointly with the main model, as CVC's shortcut branches are.
     Joint,
 }

@@ -6,7 +6,7 @@ use cvcqa_models::Head;
 use super::method::Bias;
 use super::view::View;
 
-/// What settings depend on the task.
+/// The defaults and restrictions that depend on the task.
 pub(crate) struct TaskProfile {
     pub(crate) head: Head,
     pub(crate) max_length: usize,
@@ -18,13 +18,13 @@ pub(crate) struct TaskProfile {
     pub(crate) audit_views: &'static [View],
     /// The cost of an audit, in passes over its examples.
     pub(crate) audit_passes: f64,
-    /// Says why a view cannot be muted, if it cannot.
+    /// Returns the reason why a view is invalid for the task, or `None` if it is valid.
     pub(crate) refuse_view: fn(View) -> Option<&'static str>,
     /// The default bias model of the debiasing baselines.
     pub(crate) bias: Bias,
     /// The default weight of Learned-Mixin+H's penalty.
     pub(crate) entropy_penalty: f64,
-    /// The slots of a row, if each has a fixed meaning. The c-adaptor must then not sort them.
+    /// The number of slots in a row, if each has a fixed meaning. The c-adaptor must not sort those.
     pub(crate) fixed_slots: Option<usize>,
     pub(crate) has_counterfactuals: bool,
 }

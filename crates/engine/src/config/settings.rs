@@ -27,9 +27,9 @@ const EDGES: [Edge; 3] = [Edge::Intra, Edge::Inter, Edge::Global];
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum AdaptorOrder {
-    /// The eight likeliest, likeliest first.
+    /// The eight highest probabilities, in descending order.
     Sorted,
-    /// As they come, as in the paper.
+    /// The options' original order, as in the paper.
     Positional,
 }
 
@@ -38,22 +38,22 @@ pub enum AdaptorOrder {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Edge {
-    /// Among the tokens of one node.
+    /// Edges among the tokens of one node.
     Intra,
-    /// Among the nodes' markers.
+    /// Edges among the nodes' marker tokens.
     Inter,
-    /// From the separator after the question to every token.
+    /// Edges from the separator after the question to every token.
     Global,
 }
 
-/// The first weights of HGNN's graph layers.
+/// The initialisation of HGNN's graph layers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum GraphStart {
-    /// Like any new layer's.
+    /// Random weights, as for any new layer.
     Random,
-    /// Zeros, so that the encoder's states pass through at first.
+    /// Zero weights, so that the encoder's states initially pass through unchanged.
     Identity,
 }
 
@@ -62,56 +62,56 @@ pub enum GraphStart {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The data's name or path. The engine only records it, as it does all down to the attacks' seed.
+    /// The data's name or path. The engine only records the fields from here to `attack_seed`.
     pub data: String,
     /// The data's format, if it was not detected.
     pub format: Option<String>,
-    /// Its columns, as [`cvcqa_data::ReadOptions::map`] takes them.
+    /// The data's column mapping, as [`cvcqa_data::ReadOptions::map`] takes it.
     pub map: Option<Vec<String>>,
-    /// How it names the right option, if that was not detected.
+    /// The way that the data identifies the correct option, if it was not detected.
     pub answers: Option<String>,
-    /// What its numbered labels stand for, with commas.
+    /// The comma-separated names of the data's numbered labels.
     pub label_names: Option<String>,
-    /// Its character set, if that was not detected.
+    /// The data's character encoding, if it was not detected.
     pub encoding: Option<String>,
-    /// Whether its tables have no header row.
+    /// Whether the data's tables have no header row.
     #[serde(default)]
     pub no_header: bool,
-    /// Whether its faulty records were left out.
+    /// Whether the data's invalid records were skipped.
     #[serde(default)]
     pub skip_invalid: bool,
-    /// The most examples taken from each split.
+    /// The maximum number of examples taken from each split.
     pub limit: Option<usize>,
     /// The attacks that the run is evaluated under: `all`, `none` or a list.
     pub attacks: String,
-    /// The attacks' own seed.
+    /// The random seed of the evaluation's attacks.
     pub attack_seed: u64,
     /// The backbone's name or path.
     pub backbone: String,
 
     /// The kind of question.
     pub task: Task,
-    /// How to train.
+    /// The training method.
     pub method: Method,
-    /// What no branch sees, in training or later.
+    /// The variables that are muted (deleted) for every branch, in training and afterwards.
     pub mute: View,
-    /// What each shortcut branch does not see, if the method has any.
+    /// The variables that are muted for each shortcut branch, if the method has such branches.
     pub shortcuts: Vec<View>,
-    /// What divides a question into entities, verbs and stop words.
+    /// The part-of-speech tagger that divides a question into entities, verbs and stop words.
     pub tagger: TaggerKind,
-    /// The bottom layers that the branches share.
+    /// The number of bottom layers that the branches share.
     pub shared_layers: usize,
     /// How several shortcuts enter the loss.
     pub loss: LossKind,
     /// How the branches' probabilities are fused.
     pub fusion: Fusion,
-    /// A rival method's bias model, if not the task's usual one.
+    /// The bias model of a debiasing baseline, if not the task's default.
     pub bias: Option<Bias>,
-    /// When that model learns.
+    /// Whether the bias model is trained first and frozen, or jointly with the main model.
     pub bias_training: BiasTraining,
-    /// A teacher's probabilities, as a run keeps them in `teacher.jsonl`, to spare training one.
+    /// A file of teacher probabilities, such as a run's `teacher.jsonl`, to avoid training a teacher.
     pub teacher: Option<PathBuf>,
-    /// Learned-Mixin+H's λ: unless set, 2 for spans and else 0.03.
+    /// The weight λ of Learned-Mixin+H's entropy penalty. The default is 2 for spans, otherwise 0.03.
     pub entropy_penalty: Option<f64>,
     /// The attacks whose examples are added to the training set: `all`, `none` or a list.
     pub augment: String,
@@ -125,19 +125,19 @@ pub struct Settings {
     /// The share of the training examples that is used, drawn by passage.
     pub train_fraction: f64,
 
-    /// For node selection, the network.
+    /// The network that is used for node selection.
     pub architecture: Architecture,
-    /// The width of a network that is not the backbone, if not its paper's.
+    /// The width of a baseline network. The default is the width in that network's paper.
     pub width: Option<usize>,
-    /// Whether a network that is not the backbone is told which of a document's tokens the question
-    /// has too, as DrQA's is. ComQA's baselines are not.
+    /// Whether a baseline network is told which of a document's tokens also occur in the question, as in
+    /// DrQA. ComQA's baselines have no such feature.
     #[serde(default)]
     pub word_match: bool,
     /// Whether a tagger scores a node by its words' mean probability of being in an answer, under a
     /// tuned threshold. ComQA's taggers choose a node if more than half of its words are tagged.
     #[serde(default)]
     pub soft_tags: bool,
-    /// For node selection, HGNN's hops; 0 is the encoder alone.
+    /// For node selection, the number of HGNN hops. With 0, the encoder is used alone.
     pub hops: usize,
     /// How a hop uses the kinds of edge.
     pub aggregation: Aggregation,
@@ -145,62 +145,62 @@ pub struct Settings {
     pub edges: Vec<Edge>,
     /// Whether a graph layer adds its input to its result, which the paper's do not.
     pub graph_residual: bool,
-    /// The graph layers' first weights.
+    /// The initialisation of the graph layers.
     pub graph_start: GraphStart,
-    /// What HGNN's markers start from.
+    /// The source of the initial states of HGNN's node markers.
     pub readout: Readout,
 
-    /// Passes over the data. With neither this nor `max_steps`, there are 2.
+    /// The number of passes over the data. If neither this nor `max_steps` is set, it is 2.
     pub epochs: Option<u64>,
-    /// The most optimiser steps. The learning rate's schedule spans the steps that are taken.
+    /// The maximum number of optimiser steps. The learning-rate schedule spans the steps taken.
     pub max_steps: Option<u64>,
-    /// The examples of one optimiser step, over all devices.
+    /// The number of examples in one optimiser step, over all devices.
     pub batch_size: usize,
     /// A batch is divided into passes of at most this many tokens of the full view, and their
     /// gradients are summed. This bounds memory, and changes the result by rounding only.
     pub micro_batch_tokens: usize,
-    /// The longest sequence. For multiple choice a passage is cut to fit; otherwise it is read in
-    /// windows.
+    /// The maximum sequence length, in tokens. For multiple choice a passage is truncated to fit;
+    /// otherwise it is read in windows.
     pub max_length: usize,
     /// For multiple choice, whether the question and the option stand before the passage, where a
     /// backbone that was trained on spans or to rank passages expects the question.
     #[serde(default)]
     pub question_first: bool,
-    /// The tokens that neighbouring windows share: unless set, a third of `max_length`.
+    /// The number of tokens that neighbouring windows share. The default is a third of `max_length`.
     pub overlap: Option<usize>,
-    /// The longest span that may be an answer.
+    /// The maximum length of an answer span, in tokens.
     pub max_answer_tokens: usize,
     /// The learning rate at the end of the warm-up.
     pub learning_rate: f64,
     /// The share of the steps over which the learning rate rises; it then falls to 0.
     pub warmup: f64,
-    /// AdamW's decay, on matrices only.
+    /// AdamW's weight decay, which applies to matrices only.
     pub weight_decay: f64,
-    /// Gradients are scaled down to this global norm; 0 leaves them alone.
+    /// The global norm that gradients are clipped to. A value of 0 disables clipping.
     pub clip_norm: f64,
-    /// Replaces the backbone's dropout rates.
+    /// A dropout rate that replaces the backbone's own rates.
     pub dropout: Option<f64>,
-    /// Decides new weights, the order of batches and dropout.
+    /// The random seed for new weights, the order of batches and dropout.
     pub seed: u64,
 
-    /// Where CVC-MV's `c` comes from.
+    /// The kind of c-adaptor, which supplies the `c` in CVC-MV's counterfactual prediction.
     pub adaptor: AdaptorKind,
     /// The order of the c-adaptor's input.
     pub adaptor_input: AdaptorOrder,
     /// The c-adaptor's `c` before it is fitted. Unless set, it is the chance of a random guess
     /// among the options, or among the 20 spans that are reranked; the authors start at 0.5.
     pub adaptor_start: Option<f64>,
-    /// The most training examples whose branch outputs are cached for the c-adaptor.
+    /// The maximum number of training examples whose branch outputs are cached for the c-adaptor.
     pub adaptor_examples: usize,
-    /// The c-adaptor's passes over them.
+    /// The number of epochs for which the c-adaptor is trained on the cached outputs.
     pub adaptor_epochs: u64,
     /// The c-adaptor's learning rate, if not the run's.
     pub adaptor_learning_rate: Option<f64>,
 }
 
 impl Settings {
-    /// The defaults: the paper's, with a learning rate that suits the backbone's width, and the
-    /// graph or the order of input that the backbone was trained with, if any.
+    /// Returns the paper's default settings, with a learning rate that suits the backbone's width, and
+    /// the graph or the order of input that the backbone was trained with, if any.
     pub fn new(backbone: &Backbone, task: Task) -> Self {
         let mut settings = Self::for_encoder(backbone.name(), backbone.config(), task);
         settings.question_first = task == Task::Choice && backbone.reads_question_first();
@@ -225,7 +225,7 @@ impl Settings {
         }
     }
 
-    /// Whether a backbone's pre-trained graph layers and head for nodes suit these settings.
+    /// Returns whether a backbone's pre-trained graph layers and head for nodes suit these settings.
     pub fn keeps_graph_of(&self, backbone: &Backbone) -> bool {
         let branching = self.branching(backbone.config());
         let suits = |own: HgnnConfig| own.has_layers_of(&branching.graph);
@@ -308,7 +308,7 @@ impl Settings {
         }
     }
 
-    /// The robust branch's view, and then the shortcuts' if they are wanted.
+    /// Returns the robust branch's view, followed by the shortcut branches' views if `with_shortcuts`.
     pub(crate) fn views(&self, with_shortcuts: bool) -> Vec<View> {
         let shortcuts = self.shortcut_views().into_iter().filter(|_| with_shortcuts);
         std::iter::once(self.mute).chain(shortcuts).collect()

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// What finds the parts of speech of English questions.
+/// The part-of-speech tagger for English questions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum TaggerKind {
     /// A perceptron that needs no download.
     BuiltIn,
-    /// nlprule. A run keeps a copy of its data: see [`crate::TrainingData::with_tagger_data`].
+    /// The nlprule tagger. A run keeps a copy of its data: see [`crate::TrainingData::with_tagger_data`].
     Nlprule,
 }
 

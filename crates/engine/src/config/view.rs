@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::profile::TaskProfile;
 use crate::Error;
 
-/// An example with some variables muted, that is, deleted.
+/// A view of an example in which some variables are muted, that is, deleted from the input.
 ///
 /// It is written as what it mutes, joined by `+`: `passage`, `question`, the question's parts
 /// `entities`, `verbs` and `stop-words`, a pair's `premise`, `hypothesis` and `unshared`
@@ -17,7 +17,7 @@ use crate::Error;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct View {
-    /// A bit for each of P, E, V and S, and for the three variables of a pair.
+    /// A bit mask of the muted variables: the passage, the question's three parts and a pair's three.
     muted: u8,
 }
 
@@ -34,45 +34,45 @@ const NAMES: [(&str, &str, View); 8] = [
 ];
 
 impl View {
-    /// Everything.
+    /// The view that mutes nothing.
     pub const FULL: Self = Self { muted: 0 };
-    /// All but the passage.
+    /// The view that mutes the passage.
     pub const NO_PASSAGE: Self = Self { muted: 1 };
-    /// All but the question's entities and nouns: the paper's E.
+    /// The view that mutes the question's entities and nouns: the paper's E.
     pub const NO_ENTITIES: Self = Self { muted: 2 };
-    /// All but the question's verbs and other words of weight: the paper's V.
+    /// The view that mutes the question's verbs and other content words: the paper's V.
     pub const NO_VERBS: Self = Self { muted: 4 };
-    /// All but the question's stop words and punctuation: the paper's S.
+    /// The view that mutes the question's stop words and punctuation: the paper's S.
     pub const NO_STOP_WORDS: Self = Self { muted: 8 };
-    /// All but the question.
+    /// The view that mutes the whole question.
     pub const NO_QUESTION: Self = Self::NO_ENTITIES
         .and(Self::NO_VERBS)
         .and(Self::NO_STOP_WORDS);
-    /// The options alone.
+    /// The view that mutes the passage and the question, leaving only the options.
     pub const OPTIONS_ONLY: Self = Self::NO_PASSAGE.and(Self::NO_QUESTION);
-    /// A pair's hypothesis alone.
+    /// The view that mutes a pair's premise, leaving only the hypothesis.
     pub const NO_PREMISE: Self = Self { muted: 16 };
-    /// A pair's premise alone.
+    /// The view that mutes a pair's hypothesis, leaving only the premise.
     pub const NO_HYPOTHESIS: Self = Self { muted: 32 };
-    /// The tokens that both texts of a pair have.
+    /// The view that keeps only the tokens that both texts of a pair share.
     pub const OVERLAP_ONLY: Self = Self { muted: 64 };
     pub(super) const NO_PAIR: Self = Self::NO_PREMISE
         .and(Self::NO_HYPOTHESIS)
         .and(Self::OVERLAP_ONLY);
 
-    /// Mutes whatever either view does.
+    /// Returns the view that mutes everything that either view mutes.
     pub const fn and(self, other: Self) -> Self {
         Self {
             muted: self.muted | other.muted,
         }
     }
 
-    /// The views of the paper's Table 6 or 7.
+    /// Returns the task's views from the CVC paper's Table 6 or 7.
     pub fn for_audit(task: Task) -> Vec<Self> {
         TaskProfile::of(task).table_views.to_vec()
     }
 
-    /// What it mutes, to follow "without" in a sentence.
+    /// Describes what the view mutes, as a phrase that can follow "without" in a sentence.
     pub fn in_words(self) -> String {
         match self {
             Self::OVERLAP_ONLY => "the words that its two texts do not share".into(),
@@ -83,7 +83,7 @@ impl View {
         .replace('-', " ")
     }
 
-    /// Whether it mutes all that `other` does.
+    /// Returns whether this view mutes everything that `other` mutes.
     pub(crate) fn covers(self, other: Self) -> bool {
         self.and(other) == self
     }
@@ -96,7 +96,7 @@ impl View {
         })
     }
 
-    /// Whether it mutes some of the question and not all.
+    /// Returns whether this view mutes some parts of the question, but not all of them.
     pub(crate) fn divides_question(&self) -> bool {
         !self.covers(Self::NO_QUESTION) && self.muted & Self::NO_QUESTION.muted != 0
     }

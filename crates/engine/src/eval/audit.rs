@@ -31,34 +31,34 @@ pub use muting::MutedScore;
 pub use option_order::OptionOrder;
 pub use slices::{Slice, Slicing};
 
-/// The multiplications that a default audit may take. Two cores do them in about two minutes.
+/// The number of multiplications that a default audit may take: about two minutes on two cores.
 const BUDGET: f64 = 1.2e13;
-/// The sizes between which a default sample stays.
+/// The minimum and maximum size of a default sample.
 const SAMPLE: (usize, usize) = (50, 2000);
 
 /// What an audit measured. It tries a few shortcuts, so having no findings certifies nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Audit {
-    /// The model's.
+    /// The model's task.
     pub task: Task,
-    /// The model's default one, which is what was audited.
+    /// The inference method that was audited, which is the model's default.
     pub inference: Inference,
-    /// `accuracy` or `f1`.
+    /// The name of the metric: `accuracy` or `f1`.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub metric: Name,
-    /// The clean examples.
+    /// The number of clean (unchanged) examples.
     pub n: usize,
-    /// The score on them.
+    /// The model's score on the clean examples.
     pub clean: Estimate,
-    /// The clean examples whose reply could not be read as an answer. They score 0.
+    /// The number of clean examples whose reply could not be read as an answer. They score 0.
     #[serde(default)]
     pub unreadable: usize,
-    /// The number of such replies to the attacked, muted and other changed examples.
+    /// The number of unreadable replies to the attacked, muted and other changed examples.
     #[serde(default)]
     pub unreadable_in_probes: usize,
-    /// That of a random option, or of the commonest label. For spans and nodes it is that of a
-    /// random answer of the gold's size, of never answering or of choosing every node, whichever is most.
+    /// The chance score: that of a random option, or of the commonest label. For spans and nodes it is
+    /// the best of a random answer of the gold answer's size, never answering, and choosing every node.
     pub chance: f64,
     /// The score with each variable muted.
     pub muted: Vec<MutedScore>,
@@ -72,17 +72,17 @@ pub struct Audit {
     pub perturbations: Vec<AttackScore>,
     /// For multiple choice, how the answers change with the order of the options.
     pub option_order: Option<OptionOrder>,
-    /// What each attack had to leave out. One that attacked nothing has no score.
+    /// The examples that each attack had to skip. An attack that changed no example has no score.
     pub coverage: Vec<AttackCoverage>,
     /// The clean score on parts of the set.
     pub slices: Vec<Slicing>,
-    /// `None` if the model's scores are not probabilities.
+    /// The calibration of the model's confidence, or `None` if its scores are not probabilities.
     pub calibration: Option<Calibration>,
-    /// The clean examples that the model is known to have been trained on.
+    /// The number of clean examples that the model is known to have been trained on.
     pub training_rows: usize,
     /// Whether there are fewer than ten passages, which is too few to raise a finding.
     pub too_few_passages: bool,
-    /// What was found, the most serious first.
+    /// The problems that the audit found, the most serious first.
     pub findings: Vec<Finding>,
 }
 
@@ -112,7 +112,7 @@ impl Clean<'_> {
 }
 
 impl Audit {
-    /// How many such examples two cores can audit in under five minutes, from 50 to 2,000.
+    /// Returns how many such examples two cores can audit in under five minutes, from 50 to 2,000.
     pub fn sample_size(model: &Model, examples: &[Example]) -> Result<usize, Error> {
         let spread = examples.iter().step_by((examples.len() / 100).max(1));
         let size = BUDGET
@@ -133,7 +133,7 @@ impl Evaluation<'_> {
         self.audit_predictor(model, examples, observer)
     }
 
-    /// Does the same for any predictor.
+    /// Audits any [`Predictor`], as [`Self::audit`] does a model.
     pub fn audit_predictor(
         &self,
         model: &dyn Predictor,

@@ -1,4 +1,4 @@
-//! Two models on the same examples.
+//! Comparing two models on the same examples.
 
 use cvcqa_data::Example;
 use cvcqa_metrics::{PairedScores, mean_paired_gain};
@@ -14,60 +14,60 @@ use crate::predict::{Inference, Model, Predictor};
 use crate::run::Exposure;
 use crate::{Error, Observer};
 
-/// What changes from one model to another.
+/// A paired comparison of two models, A and B, on the same examples.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// `accuracy` or `f1`.
+    /// The name of the metric: `accuracy` or `f1`.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub metric: Name,
-    /// The clean set, and then each attacked one.
+    /// The results on the clean set, and then on each attacked set.
     pub sets: Vec<Change>,
-    /// Clean sets on which a change should cost nothing: a repair's over-correction probe and other domains.
+    /// The results on clean sets that should not regress: a repair's over-correction probe and other domains.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub controls: Vec<Change>,
-    /// The examples of the clean set that either model is known to have been trained on.
+    /// The number of clean examples that either model is known to have been trained on.
     pub training_rows: usize,
-    /// Whether they are scored. They are left out, unless there are no others.
+    /// Whether those training examples are scored. They are left out, unless there are no others.
     pub includes_training_rows: bool,
-    /// Whether there may be more, since a model comes from a run that did not record its own.
+    /// Whether more examples may have been trained on, since a model's run did not record its examples.
     pub training_rows_unknown: bool,
-    /// The mean of the differences under the attacks that neither was trained on, if there are any.
+    /// The mean difference (B − A) under the attacks that neither model was trained on, if there are any.
     pub gain: Option<Estimate>,
-    /// What each attack had to leave out. One that attacked nothing has no set.
+    /// The examples that each attack had to skip. An attack that changed no example has no set.
     pub coverage: Vec<AttackCoverage>,
 }
 
-/// What changes on one set.
+/// The comparison of two models on one set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Change {
-    /// Its name.
+    /// The set's name.
     pub set: String,
-    /// Its questions.
+    /// The number of questions in the set.
     pub n: usize,
-    /// Whether it is an adversarial file, in which each counts by each model's worst variant.
+    /// Whether the set is an adversarial file, where a question counts by each model's worst variant.
     pub worst_case: bool,
     /// The first model's score.
     pub a: Estimate,
-    /// The second model's.
+    /// The second model's score.
     pub b: Estimate,
-    /// The second less the first, paired.
+    /// The paired difference: the second model's score minus the first model's.
     pub difference: Estimate,
-    /// For each model, the replies that could not be read as answers. They score 0.
+    /// For each model, the number of replies that could not be read as answers. They score 0.
     #[serde(default)]
     pub unreadable: [usize; 2],
-    /// Whether either was trained on this set's kind of attack.
+    /// Whether either model was trained on this set's kind of attack.
     pub seen_in_training: bool,
-    /// Whether neither was, but one was trained on examples of a related kind.
+    /// Whether neither model was trained on this attack, but one was trained on a related kind.
     pub related_to_training: bool,
-    /// The ids of the examples that only the second gets right.
+    /// The ids of the fixed examples, which only the second model gets right.
     pub mended: Vec<String>,
-    /// The ids of those that only the first does.
+    /// The ids of the regressed examples, which only the first model gets right.
     pub broken: Vec<String>,
-    /// A few of the mended ones.
+    /// A few of the fixed examples, with both models' answers.
     pub mended_cases: Vec<ExampleReport>,
-    /// A few of the broken ones.
+    /// A few of the regressed examples, with both models' answers.
     pub broken_cases: Vec<ExampleReport>,
 }
 
@@ -84,7 +84,7 @@ impl Evaluation<'_> {
         self.compare_predictors(models, examples, observer)
     }
 
-    /// Does the same for any predictors. The inference of one that is not a model is [`Inference::Given`].
+    /// Compares any two predictors. For one that is not a [`Model`], the inference is [`Inference::Given`].
     pub fn compare_predictors(
         &self,
         models: [(&dyn Predictor, Inference); 2],

@@ -7,26 +7,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// A percentage, or a difference in points. It displays as `50.0 [45.1, 54.9]`, and takes `{:+}`.
+/// A percentage or point difference with its interval. It displays as `50.0 [45.1, 54.9]`, and takes `{:+}`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Estimate {
-    /// On the examples at hand.
+    /// The value measured on the evaluated examples.
     pub value: f64,
     /// The lower end of the 95% interval, which resamples passages.
     pub low: f64,
-    /// Its upper end.
+    /// The upper end of the 95% interval.
     pub high: f64,
 }
 
 impl Estimate {
-    /// The mean of marks from 0 to 1, each with the number of its passage.
+    /// Returns the mean of scores from 0 to 1, each given with the number of its passage.
     pub(crate) fn mean(scores: impl IntoIterator<Item = (f64, usize)>) -> Result<Self, Error> {
         let (scores, passages): (Vec<_>, Vec<_>) = scores.into_iter().unzip();
         Ok(Self::from_metric(mean_with_interval(&scores, &passages)?))
     }
 
-    /// The mean of the first marks less the second.
+    /// Returns the mean of the paired differences: each first score minus the second.
     pub(crate) fn difference(
         pairs: impl IntoIterator<Item = (f64, f64, usize)>,
     ) -> Result<Self, Error> {
@@ -35,7 +35,7 @@ impl Estimate {
         Ok(Self::from_metric(mean_paired_gain(&[paired])?))
     }
 
-    /// For figures from different examples. The interval is wider than it need be.
+    /// Subtracts an estimate that comes from different examples. The resulting interval is conservative.
     pub(crate) fn minus(self, other: Self) -> Self {
         Self {
             value: self.value - other.value,

@@ -11,28 +11,28 @@ use crate::predict::{Inference, Model, Predictor, SetPredictions, responses};
 use crate::task::{Merge, Response, Score, check, rules, scorer_for};
 use crate::{Error, Observer, Stage};
 
-/// What to measure.
+/// The configuration of an evaluation: its sets, attacks, muted views and baseline.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Evaluation<'a> {
-    /// What the report calls the clean set.
+    /// The name of the clean set in the report.
     pub set: String,
-    /// Adversarial sets that others have made from it, such as AddSent, each with its name.
+    /// Published adversarial versions of the clean set, such as AddSent, each with its name.
     pub published: Vec<(String, Vec<Example>)>,
-    /// The attacks to make from it (the paper's Tables 2 and 3).
+    /// The attacks to apply to the clean set (the paper's Tables 2 and 3).
     pub attacks: Vec<Attack>,
-    /// What makes them.
+    /// The generator of the attacked examples.
     pub attacker: Attacker,
-    /// The views of it to show to the robust branch (the paper's Tables 6 and 7).
+    /// The muted views of the clean set to show to the robust branch (the paper's Tables 6 and 7).
     pub muted: Vec<View>,
     /// A model to score on the same sets, and to measure the gain over.
     pub baseline: Option<&'a Model>,
-    /// For a set of pairs with two labels.
+    /// The rule that merges three predicted labels into two, for a set of pairs with two labels.
     pub merge: Merge,
 }
 
 impl Evaluation<'_> {
-    /// The clean set alone.
+    /// Creates an evaluation of the clean set alone, with no attacks, muted views or baseline.
     pub fn new(set: impl Into<String>) -> Self {
         Self {
             set: set.into(),
@@ -45,7 +45,7 @@ impl Evaluation<'_> {
         }
     }
 
-    /// Scores every inference of the model. One pass over each branch serves them all.
+    /// Evaluates the model by each of its inference methods. One pass over each branch serves them all.
     pub fn run(
         &self,
         model: &Model,
@@ -55,7 +55,7 @@ impl Evaluation<'_> {
         self.run_predictor(model, examples, observer)
     }
 
-    /// Does the same for any predictor.
+    /// Evaluates any [`Predictor`], as [`Self::run`] does a model.
     pub fn run_predictor(
         &self,
         model: &dyn Predictor,
@@ -88,7 +88,7 @@ impl Evaluation<'_> {
         Ok(report)
     }
 
-    /// The clean set and the attacked ones, and what a report can say of them.
+    /// Builds the clean and attacked sets, and the part of the report that describes them.
     pub(crate) fn sets(&self, examples: &[Example]) -> Result<(Report, Vec<Set>), Error> {
         let (mut report, mut numbers) = (describe(&self.set, examples)?, PassageNumbers::default());
         let mut sets = vec![Set::given(&self.set, examples, self.merge, &mut numbers)];
@@ -168,7 +168,7 @@ pub fn check_answer(example: &Example, answer: &Answer) -> Result<(), Error> {
     })
 }
 
-/// Scores somebody else's answers, one for each example. A missing one is wrong, even where
+/// Scores externally produced answers, one for each example. A missing one is wrong, even where
 /// [`Answer::None`] would be right.
 pub fn score_answers(
     set: &str,
@@ -193,7 +193,7 @@ pub fn score_answers(
     Ok(report)
 }
 
-/// The part of a report that needs no answers.
+/// Builds the part of a report that needs no answers.
 pub(super) fn describe(set: &str, examples: &[Example]) -> Result<Report, Error> {
     let labelled: Vec<_> = examples
         .iter()
@@ -235,7 +235,7 @@ pub(super) fn rows(all: &[SetScores], sets: &[Set]) -> Result<Vec<Row>, Error> {
     all.iter().map(row).collect()
 }
 
-/// The rows, with what they should say about how the model was trained.
+/// Builds the report's rows, annotated with how the model was trained.
 fn rows_of(model: &dyn Predictor, all: &[SetScores], sets: &[Set]) -> Result<Vec<Row>, Error> {
     let mut rows = rows(all, sets)?;
     for (row, scores) in rows.iter_mut().zip(all) {

@@ -1,4 +1,4 @@
-//! An example with what was answered to it, for people to read.
+//! An example with the answers that were given to it, for people to read.
 
 use super::sets::{Set, SetScores};
 use crate::task::gold_text;
@@ -8,22 +8,22 @@ use cvcqa_data::Example;
 use cvcqa_data::text::sentences;
 use serde::{Deserialize, Serialize};
 
-/// The examples that are shown for one point.
+/// The number of examples that are shown to illustrate one result.
 pub(crate) const SHOWN: usize = 3;
 const PASSAGE_CHARACTERS: usize = 4000;
 const ANSWER_CHARACTERS: usize = 200;
 
-/// An example that bears something out.
+/// An example that illustrates a result, with the answers that were given to it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ExampleReport {
-    /// The example's.
+    /// The example's id.
     pub id: String,
-    /// Its passage or premise, up to 4,000 characters.
+    /// The example's passage or premise, up to 4,000 characters.
     pub passage: String,
-    /// Its question or hypothesis.
+    /// The example's question or hypothesis.
     pub question: String,
-    /// For multiple choice.
+    /// The options of a multiple-choice example. It is empty for other tasks.
     pub options: Vec<String>,
     /// The sentences that an attack added to the passage.
     pub added: Vec<String>,
@@ -38,19 +38,19 @@ pub struct ExampleReport {
     pub muted_question: Option<String>,
     /// The right answer; `None` if there is none, or none is known.
     pub gold: Option<String>,
-    /// What was answered.
+    /// The answers that were given to the example.
     pub answers: Vec<Reply>,
 }
 
-/// One answer to a [`ExampleReport`].
+/// One answer in an [`ExampleReport`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reply {
-    /// Who gave it, or under what conditions.
+    /// The model that gave the answer, or the conditions under which it was given.
     pub by: String,
-    /// `None` for no answer.
+    /// The answer's text, or `None` for no answer.
     pub answer: Option<String>,
-    /// Whether it is the gold one, or has an F1 above 50.
+    /// Whether the answer is the gold one, or has an F1 above 50.
     pub right: bool,
 }
 
@@ -125,7 +125,7 @@ fn cut(text: &str, characters: usize) -> String {
     }
 }
 
-/// A few of these examples, the shortest first, and each from another passage.
+/// Picks a few of these examples, the shortest first, each from a different passage.
 pub(crate) fn pick_examples(
     examples: &[Example],
     indices: impl IntoIterator<Item = usize>,

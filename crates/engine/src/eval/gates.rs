@@ -1,4 +1,4 @@
-//! Limits that a new model must keep against an old one.
+//! Limits that a new model must meet in comparison with an old one.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,15 +10,15 @@ use crate::Error;
 /// A difference that equals its limit passes, however it was rounded.
 const ROUNDING: f64 = 1e-9;
 
-/// What a [`Comparison`] must show, in points. What is unset is not judged.
+/// The limits, in points, that a [`Comparison`] must meet. A limit that is unset is not checked.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Gates {
     /// The most that the second model may lose on the clean set, and on each control set.
     pub max_clean_drop: Option<f64>,
-    /// The least that it must gain, on average, under the attacks that neither was trained on.
+    /// The minimum mean gain of the second model under the attacks that neither model was trained on.
     pub min_gain: Option<f64>,
-    /// The least that it must gain under each attack that one of them was trained on.
+    /// The minimum gain of the second model under each attack that either model was trained on.
     pub min_seen_gain: Option<f64>,
     /// Whether to judge the lower end of each difference's 95% interval, and not its value.
     pub lower_bound: bool,
@@ -28,25 +28,25 @@ pub struct Gates {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Gate {
-    /// `max-clean-drop` or `min-gain`.
+    /// The gate's name: `max-clean-drop` or `min-gain`.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub gate: Name,
-    /// The control set or the attack that it is about, if any.
+    /// The control set or the attack that the gate applies to, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub set: Option<String>,
-    /// The limit.
+    /// The allowed drop or the required gain, in points.
     pub limit: f64,
-    /// The drop or the gain that was held against it.
+    /// The measured drop or gain that was compared with the limit.
     pub value: f64,
-    /// Whether that is the worse end of its interval.
+    /// Whether `value` is the worse end of the 95% interval, rather than the estimate itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lower_bound: bool,
-    /// Whether the limit was kept.
+    /// Whether the value met the limit.
     pub passed: bool,
 }
 
 impl Gates {
-    /// A verdict for each limit. It is an error if the comparison cannot support one.
+    /// Returns a verdict for each limit, or an error if the comparison cannot support one.
     pub fn judge(&self, comparison: &Comparison) -> Result<Vec<Gate>, Error> {
         if comparison.includes_training_rows
             && (self.max_clean_drop.is_some() || self.min_gain.or(self.min_seen_gain).is_some())

@@ -18,7 +18,7 @@ pub(super) fn read_optional_name<'de, D: Deserializer<'de>>(
     Ok(Option::deserialize(input)?.map(interned))
 }
 
-/// Each distinct name is allocated once, and reports have only a few.
+/// Interns a name. Each distinct name is leaked once, and reports have only a few.
 fn interned(text: String) -> Name {
     static NAMES: Mutex<BTreeSet<Name>> = Mutex::new(BTreeSet::new());
     let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);

@@ -19,14 +19,14 @@ pub struct Report {
     pub baseline: Vec<Row>,
     /// Each inference's average gain over the baseline under attack: the paper's A.G.
     pub gains: Vec<Gain>,
-    /// What each attack could and could not attack. One that attacked nothing has no results.
+    /// The examples that each attack changed and skipped. An attack that changed none has no results.
     pub attacks: Vec<AttackCoverage>,
     /// For multiple choice and pairs, the accuracy of a random guess on the clean set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chance: Option<f64>,
-    /// The examples that were left out for having no answer.
+    /// The number of examples that were left out because they are unlabelled.
     pub unlabelled: usize,
-    /// The examples of the clean set that the model is known to have been trained on. They are scored.
+    /// The number of clean examples that the model is known to have been trained on. They are scored.
     #[serde(default)]
     pub training_rows: usize,
 }
@@ -60,67 +60,67 @@ impl Metrics {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Row {
-    /// The clean set's name, an attack's, or `no-` and what is muted.
+    /// The set's name: the clean set's, an attack's, or `no-` followed by the muted variables.
     pub set: String,
-    /// How the answers were reached.
+    /// The inference method that produced the answers.
     pub inference: Inference,
     /// The number of examples.
     pub n: usize,
-    /// The examples whose reply could not be read as an answer. They score 0.
+    /// The number of examples whose reply could not be read as an answer. They score 0.
     #[serde(default)]
     pub unreadable: usize,
-    /// In an adversarial file, the questions that they are variants of. `f1` and `exact_match` are
-    /// then each question's worst case, and the same names with `_all_rows` the plain means.
+    /// In an adversarial file, the number of original questions. `f1` and `exact_match` then use each
+    /// question's worst variant, and the same names with `_all_rows` are the plain means.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub questions: Option<usize>,
-    /// For spans, which scorer was used: `squad-1.1`, `squad-2.0` or `characters`. For pairs
-    /// with two labels, how a model's three were merged: `argmax-then-merge` or `sum-then-argmax`.
+    /// For spans, which scorer was used: `squad-1.1`, `squad-2.0` or `characters`. For pairs with two
+    /// labels, how a model's three labels were merged: `argmax-then-merge` or `sum-then-argmax`.
     #[serde(
         default,
         skip_serializing_if = "Option::is_none",
         deserialize_with = "crate::eval::names::read_optional_name"
     )]
     pub scorer: Option<Name>,
-    /// The score.
+    /// The scores on the set, with their intervals.
     #[serde(flatten)]
     pub metrics: Metrics,
     /// For an attacked set, the score on the same examples before the attack.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clean: Option<Metrics>,
-    /// For a muted set, what is muted.
+    /// For a muted set, the variables that are muted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub muted: Option<View>,
-    /// For a rival method's main model, which method trained it.
+    /// For the main model of a debiasing baseline, the method that trained it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,
     /// Whether the model was trained on examples made by this set's kind of attack.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub seen_in_training: bool,
-    /// Whether it was trained on examples of a related kind.
+    /// Whether the model was trained on examples of a kind related to this set's attack.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub related_to_training: bool,
-    /// For pairs that name their heuristic, the accuracy on each with each label.
+    /// For pairs that name their heuristic, the accuracy for each combination of heuristic and label.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cells: Vec<Cell>,
     /// The accuracy or F1 of each example that counts, from 0 to 1, for paired comparisons.
     #[serde(skip)]
     pub marks: Vec<f64>,
-    /// The number of each one's passage, which is the same in all the rows of a report.
+    /// The passage number of each of those examples, which is consistent across a report's rows.
     #[serde(skip)]
     pub passages: Vec<usize>,
 }
 
-/// The pairs of one heuristic and label.
+/// The accuracy on the pairs that have one heuristic and one gold label.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cell {
-    /// As the data names it.
+    /// The heuristic's name, as the data gives it.
     pub heuristic: String,
     /// The gold label.
     pub label: Label,
     /// The number of pairs.
     pub n: usize,
-    /// Their accuracy.
+    /// The accuracy on these pairs.
     #[serde(flatten)]
     pub metrics: Metrics,
 }
@@ -131,7 +131,7 @@ pub struct Cell {
 pub struct Gain {
     /// The model's inference; the baseline uses its default one.
     pub inference: Inference,
-    /// The gain.
+    /// The mean gain over the baseline, with its interval.
     #[serde(flatten)]
     pub metrics: Metrics,
 }
@@ -142,8 +142,8 @@ pub struct Gain {
 pub struct AttackCoverage {
     /// The attack's name.
     pub attack: String,
-    /// The examples that it attacked.
+    /// The number of examples that the attack changed.
     pub attacked: usize,
-    /// The examples that it left out, by reason.
+    /// The number of examples that the attack skipped, by reason.
     pub skipped: BTreeMap<String, usize>,
 }

@@ -25,15 +25,15 @@ pub(crate) struct Set {
     pub(crate) passages: Vec<usize>,
     /// For a set that we attacked, the index of each example's original in the clean one.
     sources: Option<Vec<usize>>,
-    /// For an adversarial file, that of its original in this one, which may be itself.
+    /// For an adversarial file, the index in this set of each example's original, which may be itself.
     originals: Vec<Option<usize>>,
 }
 
-/// Numbers passages alike in all the sets of an evaluation.
+/// Numbers passages consistently across all the sets of an evaluation.
 #[derive(Default)]
 pub(crate) struct PassageNumbers(HashMap<String, usize>);
 
-/// How one inference did on each example of one set.
+/// The scores of one inference method on each example of one set.
 pub(crate) struct SetScores {
     pub(crate) set: usize,
     pub(crate) inference: Inference,
@@ -73,7 +73,7 @@ impl SetScores {
 }
 
 impl Set {
-    /// A set as it was given, which may hold adversarial variants of its own examples.
+    /// Wraps a set as it was given, which may hold adversarial variants of its own examples.
     pub(crate) fn given(
         name: &str,
         examples: &[Example],
@@ -92,7 +92,7 @@ impl Set {
         })
     }
 
-    /// A set of labelled examples. `passage_number` is given an example and its index.
+    /// Builds a set of labelled examples. `passage_number` is given an example's index and the example.
     pub(crate) fn numbered(
         name: &str,
         examples: Vec<Example>,
@@ -141,7 +141,7 @@ impl Set {
         (self.changed(attack.set_name(), attacked), coverage)
     }
 
-    /// A set that was made from this one.
+    /// Builds a set from examples that were derived from this set's.
     pub(crate) fn changed(&self, name: &str, attacked: AttackedSet) -> Self {
         Self {
             name: name.into(),
@@ -180,7 +180,7 @@ impl Set {
         HashSet::<&usize>::from_iter(&self.passages).len()
     }
 
-    /// The main mark and the passage of each example that counts.
+    /// Returns the main score and the passage number of each example that counts.
     pub(crate) fn counted(&self, scores: &[Score]) -> (Vec<f64>, Vec<usize>) {
         let counted = self.counted_examples(scores).into_iter();
         counted
@@ -196,7 +196,7 @@ impl Set {
         )
     }
 
-    /// Where an example is as it was before the attack: in the clean set, or in this one.
+    /// Returns the set and index of an example as it was before the attack: in the clean set, or in this one.
     pub(crate) fn original<'a>(
         &'a self,
         index: usize,
@@ -208,7 +208,7 @@ impl Set {
         }
     }
 
-    /// `clean` holds the same inference's marks on the clean set.
+    /// Builds the set's report row. `clean` holds the same inference method's scores on the clean set.
     pub(crate) fn row(&self, scores: &SetScores, clean: &[Score]) -> Result<Row, Error> {
         let (all, each) = (Vec::from_iter(0..self.examples.len()), &scores.each);
         let counted = self.counted_examples(each);
@@ -267,7 +267,7 @@ impl Set {
         !self.originals.is_empty()
     }
 
-    /// All of them, or in an adversarial file each question's worst variant.
+    /// Returns the examples that count: all of them, or in an adversarial file each question's worst variant.
     pub(crate) fn counted_examples(&self, scores: &[Score]) -> Vec<usize> {
         if !self.has_variants() {
             return (0..scores.len()).collect();

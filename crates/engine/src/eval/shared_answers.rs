@@ -48,7 +48,7 @@ pub fn score_shared_answers(
     Ok(report)
 }
 
-/// Only the scorer of spans depends on the passages, whose script decides how answers are tokenised.
+/// Chooses the scorer. Only for spans does it depend on the passages, whose script decides tokenisation.
 fn choose_scorer(examples: &SharedExamples, bare: &[Example]) -> Arc<dyn Scorer> {
     if bare[0].task() != Task::Span {
         return scorer_for(bare, Merge::Argmax);

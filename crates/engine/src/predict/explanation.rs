@@ -10,68 +10,68 @@ use serde::{Deserialize, Serialize};
 use crate::config::View;
 use crate::task::{gold_text, rules};
 
-/// What each branch, or each muted view, makes of one example.
+/// The scores that each branch, or the model under each muted view, gives one example.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The example's.
+    /// The example's id.
     pub id: String,
-    /// The example's.
+    /// The example's task.
     pub task: Task,
     /// The passage or premise.
     pub passage: String,
-    /// The question or hypothesis, in pieces that join up to it.
+    /// The question or hypothesis, split into pieces that concatenate to the original text.
     pub question: Vec<Word>,
     /// The right answer, if one is known.
     pub gold: Option<String>,
-    /// What was found, in a sentence or two.
+    /// A summary of the explanation, in a sentence or two.
     #[serde(default)]
     pub summary: String,
-    /// What is scored: options, labels, nodes, or no answer and then the passage's tokens.
+    /// The items that are scored: options, labels, nodes, or no answer and then the passage's tokens.
     pub slots: Vec<Slot>,
-    /// The model's own probabilities come first.
+    /// The series of scores over the slots. The model's own probabilities come first.
     pub series: Vec<Series>,
 }
 
-/// A word of a question, or what lies between two.
+/// A word of a question, or the text between two words.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Word {
-    /// As the question has it.
+    /// The text exactly as it appears in the question.
     pub text: String,
-    /// `None` between words.
+    /// The part of the question that the word belongs to, or `None` for text between words.
     pub part: Option<Part>,
 }
 
-/// One thing that is scored.
+/// One item that is scored: an option, a label, a node, a token or no answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Slot {
-    /// What it says; empty for no answer.
+    /// The slot's text, which is empty for no answer.
     pub text: String,
     /// For a token or a node, its bytes in the passage.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<Range<usize>>,
 }
 
-/// A number for each slot.
+/// A series of scores, with one score for each slot.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Series {
-    /// What the numbers are.
+    /// The quantity that the scores measure.
     pub kind: SeriesKind,
-    /// What the branch does not see.
+    /// The variables that were muted for the branch.
     pub muted: View,
-    /// For a token, as the answer's start. For a node it is that of yes, but in the three kinds of
-    /// CVC-MV that of yes less that of no.
+    /// Each slot's score. A token is scored as the answer's start. A node has the score for yes, or in
+    /// CVC-MV's three kinds of series the score for yes minus the score for no.
     pub values: Vec<f32>,
-    /// For spans, as the answer's end.
+    /// For spans, each token's score as the answer's end.
     pub ends: Vec<f32>,
     /// A branch's logits, by row and by the slots of all windows.
     pub logits: Vec<Vec<f32>>,
     /// A shortcut's `c` for each row: one, or one each for start and end, or one for each node.
     pub c: Vec<f32>,
-    /// What these numbers answer. It is `None` for no answer, and for the two kinds that give none.
+    /// The answer by these scores. It is `None` for no answer, and in normal and counterfactual series.
     pub answer: Option<String>,
 }
 
@@ -80,22 +80,22 @@ pub struct Series {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum SeriesKind {
-    /// `r`, or the scores of a model that has one branch.
+    /// The robust branch's probabilities `r`, or the scores of a model that has one branch.
     Model,
-    /// The same with a variable muted.
+    /// The model's scores with a variable muted.
     Muted,
-    /// `s`.
+    /// A shortcut branch's probabilities `s`.
     Shortcut,
     /// The normal prediction, Σ s·r.
     Normal,
     /// The counterfactual prediction, Σ s·c.
     Counterfactual,
-    /// Their difference, which CVC-MV answers by.
+    /// The normal prediction minus the counterfactual one, which CVC-MV chooses its answer by.
     Difference,
 }
 
 impl Explanation {
-    /// `tokens` has the bytes of each slot of a span's rows; `None` is no answer.
+    /// Creates an explanation. `tokens` has the bytes of each slot of a span's rows; `None` is no answer.
     pub(crate) fn new(
         example: &Example,
         partition: &Partition,
@@ -123,7 +123,7 @@ impl Explanation {
 }
 
 impl Explanation {
-    /// Adds the series, of which the model's own is first, and sums them up.
+    /// Adds the series, of which the model's own is first, and writes the summary.
     pub(crate) fn with_series(self, series: Vec<Series>) -> Self {
         let quoted = |answer: &Option<String>| {
             answer
@@ -199,7 +199,7 @@ impl Series {
     }
 }
 
-/// A token that several windows hold has a slot in each, and their values add up.
+/// Sums the values by token, since a token that is in several windows has a slot in each.
 pub(crate) fn by_token(
     tokens: &[Option<Range<usize>>],
     values: &[f32],

@@ -13,30 +13,30 @@ use crate::config::{Compute, Precision, Settings, View};
 use crate::task::Encoded;
 use crate::{Error, Event, Observer, Stage};
 
-/// The tokens of one pass on the CPU, where activations should stay in cache.
+/// The number of tokens in a forward pass on the CPU, where activations should stay in cache.
 const CPU_PASS_TOKENS: usize = 2048;
 /// Weights in `bf16` or `int8` are packed once, so a pass may be small enough to stay in the cache.
 const PACKED_PASS_TOKENS: usize = 384;
-/// The passes that each thread is given between two reports of progress.
+/// The number of passes that each thread is given between two reports of progress.
 const PASSES_PER_REPORT: usize = 8;
 
-/// What one branch makes of a set: by example, then by row.
+/// One branch's outputs on a set of examples.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct BranchOutputs {
-    /// Then by slot.
+    /// The logits, indexed by example, row and slot.
     pub(crate) logits: Vec<Vec<Vec<f32>>>,
-    /// Then by unit of the top layer. Empty unless they were asked for.
+    /// The top layer's features, indexed by example, row and unit. Empty unless they were requested.
     pub(crate) features: Vec<Vec<Vec<f32>>>,
 }
 
-/// What the network gives for one [`Item`].
+/// The network's output for one [`Item`].
 #[derive(Clone, Default)]
 struct Output {
     scores: Vec<f32>,
     summaries: Vec<Vec<f32>>,
 }
 
-/// A set to show to one branch.
+/// A request to run one branch on a set of examples in one view.
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub(crate) examples: &'a [Encoded],
@@ -44,7 +44,7 @@ pub(crate) struct Request<'a> {
     pub(crate) view: View,
 }
 
-/// Shows a set to the robust branch, and to the others if `with_shortcuts`, each in its own view.
+/// Builds a request for the robust branch, and for the others if `with_shortcuts`, each in its own view.
 pub(crate) fn requests<'a>(
     settings: &Settings,
     examples: &'a [Encoded],
@@ -91,7 +91,7 @@ pub(crate) struct Forward<'a> {
 }
 
 impl Forward<'_> {
-    /// The logits for each request. An attack leaves most options as they were, so asking for
+    /// Returns the logits for each request. An attack leaves most options as they were, so asking for
     /// several sets at once saves most of the work on all but the first.
     pub(crate) fn score(
         &self,
@@ -166,7 +166,7 @@ impl Forward<'_> {
         Ok(requests.iter().map(scores).collect())
     }
 
-    /// The outputs for items that are grouped by branch.
+    /// Runs the network on items that are already grouped by branch.
     fn run(
         &self,
         items: &[Item],
@@ -290,7 +290,7 @@ fn items<'a>(request: &Request<'a>) -> impl Iterator<Item = Item<'a>> {
     })
 }
 
-/// Long enough that no two inputs will ever share one.
+/// Hashes sequences to a digest that is long enough for no two inputs ever to collide.
 fn digest(sequences: &[Sequence]) -> [u8; 32] {
     struct Feed(Sha256);
     impl Hasher for Feed {

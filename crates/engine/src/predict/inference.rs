@@ -11,24 +11,24 @@ use super::forward::BranchOutputs;
 use crate::Error;
 use crate::task::{Cutoff, DecoderInput, Decoding, Encoded, Logits, Prediction};
 
-/// How an answer is reached.
+/// The inference method: how a model's answer is computed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Inference {
-    /// A conventionally trained model's one branch.
+    /// Conventional training (CT): the answer comes from the model's only branch.
     Ct,
     /// CVC-IV: the robust branch alone.
     Iv,
     /// CVC-MV: all the branches and the c-adaptor.
     Mv,
-    /// A rival method's main model, without its bias model.
+    /// The main model of a debiasing baseline, without its bias model.
     Main,
     /// Predictions that came from elsewhere: a file, an endpoint or a program's own code.
     Given,
-    /// [`crate::Rule::FirstK`].
+    /// The rule that selects the first nodes, [`crate::Rule::FirstK`].
     FirstK,
-    /// [`crate::Rule::Bm25`].
+    /// The rule that selects nodes by BM25, [`crate::Rule::Bm25`].
     Bm25,
     /// A model that scores pairs of texts, here each node with the question.
     CrossEncoder,
@@ -57,7 +57,7 @@ pub(crate) struct Decoder<'a> {
 }
 
 impl Decoder<'_> {
-    /// One example at a time, so that not even rounding depends on its neighbours. `branches`
+    /// Decodes one example at a time, so that not even rounding depends on its neighbours. `branches`
     /// holds the robust branch first.
     pub(crate) fn predict(
         &self,
@@ -87,7 +87,7 @@ impl Decoder<'_> {
     }
 }
 
-/// The rows of some examples' cached logits, as tensors on the CPU. `branches` holds the robust
+/// Returns the rows of some examples' cached logits, as tensors on the CPU. `branches` holds the robust
 /// branch first.
 pub(crate) fn gather(branches: &[BranchOutputs], examples: &[usize]) -> BranchLogits {
     let device = Device::flex();

@@ -28,20 +28,20 @@ use crate::{Error, Event, Observer, Stage};
 use loaded::LoadedNetwork;
 
 /// The chosen checkpoint of a run, a model that was fine-tuned elsewhere, or a [`Rule`]. Until a run
-/// finishes, that is its best so far, without CVC-MV or a tuned threshold.
+/// finishes, its best checkpoint so far is used, without CVC-MV or a tuned threshold.
 #[derive(Debug, Clone)]
 pub struct Model {
     run: Option<RunFolder>,
-    /// What it was fine-tuned as, if not here.
+    /// The backbone that the model was loaded from, if it was fine-tuned elsewhere.
     backbone: Option<Box<Backbone>>,
     settings: Settings,
     config: BertConfig,
     body: Body,
     exposure: Arc<Exposure>,
     decoding: Decoding,
-    /// Whether the caller has said if it may abstain.
+    /// Whether the caller has explicitly set whether the model may abstain.
     is_abstaining_set: bool,
-    /// These replace its own.
+    /// The caller's overrides of the model's own threshold and number of nodes to keep.
     threshold: Option<f32>,
     keep: Option<usize>,
 }
@@ -60,28 +60,28 @@ pub(crate) struct SetPredictions {
     pub(crate) predictions: Vec<Prediction>,
 }
 
-/// Changes to how a model reads and answers. What is unset stays as it is.
+/// Overrides of how a model reads and answers. A field that is `None` changes nothing.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct PredictOptions {
-    /// As [`Settings::max_length`].
+    /// The maximum sequence length, overriding [`Settings::max_length`].
     pub max_length: Option<usize>,
-    /// As [`field@Settings::overlap`].
+    /// The number of tokens that windows share, overriding [`field@Settings::overlap`].
     pub overlap: Option<usize>,
-    /// As [`Settings::max_answer_tokens`].
+    /// The maximum length of an answer span, overriding [`Settings::max_answer_tokens`].
     pub max_answer_tokens: Option<usize>,
     /// Whether a span model may give no answer. A run may if it was trained on unanswerable
     /// questions, and a model from elsewhere if its export or its name says so.
     pub abstains: Option<bool>,
-    /// The most candidates that a span prediction lists; at first, 1.
+    /// The maximum number of candidates that a span prediction lists. The default is 1.
     pub candidates: Option<usize>,
-    /// The score that a node must exceed: at first a run's tuned one, or else 0.
+    /// The score that a node must exceed. The default is a run's tuned threshold, or 0 for other models.
     pub threshold: Option<f32>,
-    /// The most nodes that are chosen: at first any number for a run, or else 2.
+    /// The maximum number of nodes to choose. The default is unlimited for a run, or 2 for other models.
     pub keep: Option<usize>,
-    /// The task that it will be given. With [`Task::Select`], a model from elsewhere that scores
-    /// pairs of texts becomes a cross-encoder of nodes, and with [`Task::Pair`] one for natural
-    /// language inference gives its three labels. Any other model keeps its own task.
+    /// The task that the model will be given. With [`Task::Select`], a model from elsewhere that scores
+    /// pairs of texts becomes a cross-encoder of nodes, and with [`Task::Pair`] one for natural language
+    /// inference gives its three labels. Any other model keeps its own task.
     pub task: Option<Task>,
 }
 
@@ -141,7 +141,7 @@ impl Model {
         })
     }
 
-    /// A baseline for node selection.
+    /// Creates a node-selection baseline from a rule that has no weights.
     pub fn from_rule(rule: Rule) -> Self {
         let config = BertConfig::default();
         let settings = Settings::for_encoder(rule.name(), &config, Task::Select);
@@ -163,7 +163,7 @@ impl Model {
         }
     }
 
-    /// The same weights, read in another way.
+    /// Returns the model with the same weights and these prediction options applied.
     pub fn answering(mut self, changes: PredictOptions) -> Result<Self, Error> {
         if let (Some(backbone), Body::Network(network)) = (&self.backbone, &self.body)
             && (self.task(), changes.task) == (Task::Choice, Some(Task::Pair))
@@ -211,8 +211,8 @@ impl Model {
         Ok(self)
     }
 
-    /// Declares the examples that it was trained on and that its folder does not record. Reports then
-    /// count them, and comparisons leave them out.
+    /// Declares the examples that the model was trained on and that its folder does not record. Reports
+    /// then count them, and comparisons leave them out.
     pub fn trained_on(mut self, examples: &[Example]) -> Self {
         let exposure = Arc::make_mut(&mut self.exposure);
         *exposure = std::mem::take(exposure).with_examples(examples);
@@ -220,27 +220,27 @@ impl Model {
         self
     }
 
-    /// The folder that it came from, if it is a run.
+    /// Returns the run folder that the model was loaded from, if it came from a run.
     pub fn run(&self) -> Option<&RunFolder> {
         self.run.as_ref()
     }
 
-    /// A run's settings, or else the defaults, with the changes of [`Self::answering`].
+    /// Returns a run's settings, or else the defaults, with the changes of [`Self::answering`].
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    /// The kind of question that it answers.
+    /// Returns the kind of question that the model answers.
     pub fn task(&self) -> Task {
         self.settings.task
     }
 
-    /// Whether it may say that a passage has no answer.
+    /// Returns whether the model may predict that a passage has no answer.
     pub fn abstains(&self) -> bool {
         self.decoding.abstains
     }
 
-    /// The ways in which it can answer. The first is the default, and runs no shortcut branch.
+    /// Returns the model's inference methods. The first is the default, and runs no shortcut branch.
     pub fn inferences(&self) -> &'static [Inference] {
         let network = match &self.body {
             Body::Rule(Rule::FirstK) => return &[Inference::FirstK],
@@ -296,7 +296,7 @@ impl Model {
         &self.exposure
     }
 
-    /// The multiplications of the encoder's layers for one such example, on average.
+    /// Returns the mean number of multiplications in the encoder's layers for one of these examples.
     pub(crate) fn multiplications_per_example<'a>(
         &self,
         examples: impl Iterator<Item = &'a Example>,
@@ -313,7 +313,7 @@ impl Model {
         Ok(weights as f64 * tokens as f64 / encoded.len().max(1) as f64)
     }
 
-    /// The variables that it sees, each alone and some together.
+    /// Returns the views that an audit tries: each variable that the model sees, and some together.
     pub(crate) fn views_to_mute(&self) -> Vec<View> {
         let own = self.settings.mute;
         let mut seen = std::collections::HashSet::from([own]);
@@ -322,17 +322,17 @@ impl Model {
         views
     }
 
-    /// The most tokens that it could read at once.
+    /// Returns the maximum number of tokens that the encoder can read at once.
     pub(crate) fn positions(&self) -> usize {
         self.config.positions()
     }
 
-    /// A rule has no view that could be muted.
+    /// Returns whether the model is a rule, which has no view that could be muted.
     pub(crate) fn is_rule(&self) -> bool {
         matches!(self.body, Body::Rule(_))
     }
 
-    /// Each named set by each inference, and then the first set in each muted view.
+    /// Predicts each named set by each inference method, and then the first set in each muted view.
     pub(crate) fn predict_sets(
         &self,
         sets: &[(&str, &[Example])],

@@ -18,7 +18,7 @@ pub struct AnswerRecord {
     best: CandidateRecord,
     #[serde(skip_serializing_if = "Option::is_none")]
     probabilities: Option<Probabilities>,
-    /// Why there is no answer.
+    /// The reason why there is no answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,8 +70,8 @@ enum Candidates {
 
 impl AnswerRecord {
     /// Describes the prediction that was made for `example`. With `top_k`, the record lists that many
-    /// candidates too. With the `page` that the example was made of, its nodes have their places.
-    /// An example that [knows its page](cvcqa_data::SelectExample::page) needs none.
+    /// candidates too. With the `page` that the example was built from, its nodes include their
+    /// locations. An example that [knows its page](cvcqa_data::SelectExample::page) needs none.
     pub fn new(
         example: &Example,
         prediction: &Prediction,

@@ -13,10 +13,10 @@ use crate::{Error, Event, Observer, Stage};
 
 /// A source of answers. [`Model`] is one, and [`predictor_fn`] makes one of a closure.
 pub trait Predictor {
-    /// The name that reports give it.
+    /// Returns the name that reports give the predictor.
     fn name(&self) -> String;
 
-    /// The kind of question that it answers.
+    /// Returns the kind of question that the predictor answers.
     fn task(&self) -> Task;
 
     /// Returns one response for each example, in order.
@@ -164,7 +164,7 @@ impl Response {
 }
 
 impl Event<'_> {
-    /// The event by which a [`Predictor`] tells its observer how much of its work is done.
+    /// Creates the event by which a [`Predictor`] reports its progress to an observer.
     pub fn answered(done: usize, total: usize) -> Self {
         Self::Scoring {
             stage: Stage::Prediction,

@@ -7,9 +7,9 @@ use cvcqa_data::text::bm25;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rule {
-    /// The first nodes that have text.
+    /// Selects the first nodes that have text.
     FirstK,
-    /// The nodes that best match the question's words.
+    /// Selects the nodes that best match the question's words, by BM25.
     Bm25,
 }
 

@@ -1,4 +1,4 @@
-//! From articles to sequences with something wrong in them, and the labels that say what.
+//! Turning articles into corrupted sequences, with labels that say what was corrupted.
 
 #[cfg(test)]
 mod tests;
@@ -18,24 +18,24 @@ use crate::{Error, seed};
 
 /// The share of tokens that are masked, and of nodes that are made negative.
 const RATE: f64 = 0.15;
-/// A title may have this part of a sequence.
+/// A title may take up at most one part in this many of a sequence.
 const TITLE_PART: usize = 4;
 /// With fewer questions than this at hand, the spare ones are drawn from too.
 const FEWEST_QUESTIONS: usize = 8;
-/// How often a draw is repeated when it would change nothing.
+/// The maximum number of attempts at a random corruption, when earlier ones change nothing.
 const TRIES: usize = 8;
 
 /// One sequence to learn from.
 #[derive(Debug)]
 pub(super) struct Sample {
     pub(super) sequence: Sequence,
-    /// The place and the true token of each word to predict.
+    /// The position and the true token of each masked word.
     pub(super) masked: Vec<(usize, u32)>,
-    /// Whether the title is the article's own, if that is asked.
+    /// Whether the title is the article's own, or `None` if question selection does not apply.
     pub(super) is_own_title: Option<bool>,
-    /// Whether each node is as it was, where that is asked.
+    /// Whether each node is uncorrupted, or `None` where node selection does not apply.
     pub(super) are_own_nodes: Vec<Option<bool>>,
-    /// For its dropout.
+    /// The seed for the sample's dropout.
     pub(super) seed: u64,
 }
 
@@ -47,13 +47,13 @@ pub(super) struct Sampler<'a> {
     size: usize,
 }
 
-/// What an article may borrow from the others.
+/// The articles and questions that replacement nodes and titles are drawn from.
 struct Lenders<'a> {
     articles: &'a [Article],
     questions: Vec<&'a str>,
 }
 
-/// A node on its way into a sample.
+/// A tokenised node that may still be corrupted before it goes into a sample.
 #[derive(Clone)]
 struct Draft<'a> {
     node: Node<'a>,
@@ -80,7 +80,7 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    /// At most `most` sequences of each article, but none that has nothing to be learned from.
+    /// Builds at most `most` samples from each article, dropping those that have no label.
     pub(super) fn samples(
         &self,
         articles: &[Article],
@@ -123,7 +123,7 @@ impl<'a> Sampler<'a> {
         Ok(tokens)
     }
 
-    /// The tokens that nodes and their markers may have.
+    /// Returns the number of tokens that are left for nodes and their markers.
     fn room(&self, title: &[u32]) -> usize {
         self.settings.max_length - self.tokenizer.special_tokens_in_pair() - title.len()
     }
@@ -167,7 +167,7 @@ impl<'a> Sampler<'a> {
             self.corrupt(&mut drafts, index, lenders, random)?;
         }
 
-        // What was borrowed may be longer, and then the last nodes give way.
+        // Replacement text may be longer than the original, and then the last nodes are truncated.
         let title = self.title(title)?;
         let (mut free, mut pieces, mut are_own_nodes) = (self.room(&title), Vec::new(), Vec::new());
         for draft in &drafts {
@@ -195,7 +195,7 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    /// Makes 15% of the nodes with text negative, by three ways that are equally likely where all are possible.
+    /// Corrupts 15% of the nodes with text, in one of three ways that are equally likely if all are possible.
     fn corrupt(
         &self,
         drafts: &mut [Draft],
@@ -233,7 +233,7 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    /// As BERT does: of the chosen tokens, 80% become the mask, 10% any word's and 10% stay.
+    /// Masks as BERT does: of the chosen tokens, 80% become the mask, 10% a random token and 10% stay.
     fn mask(&self, sequence: &mut Sequence, random: &mut Random) -> Vec<(usize, u32)> {
         let ids = sequence.ids().to_vec();
         let ordinary = (0..ids.len()).filter(|&place| !self.special.contains(&ids[place]));
@@ -254,7 +254,7 @@ impl<'a> Sampler<'a> {
 }
 
 impl Lenders<'_> {
-    /// The text of any node of another article, or nothing.
+    /// Returns the text of a random node of another article, or an empty string if the draw fails.
     fn node_not_of(&self, own: usize, random: &mut Random) -> &str {
         let other = random.below(self.articles.len());
         let document = &self.articles[other].document;
@@ -265,7 +265,7 @@ impl Lenders<'_> {
     }
 }
 
-/// 15% of the items in a random order, rounded up or down at random so that the mean is exact.
+/// Draws 15% of the items in random order. The count is rounded at random, so that its mean is exact.
 fn share_of(mut items: Vec<usize>, random: &mut Random) -> Vec<usize> {
     let count = (RATE * items.len() as f64 + random.fraction()) as usize;
     (0..count)

@@ -28,7 +28,7 @@ pub use settings::{PretrainingObjective, PretrainingSettings, Size};
 use stream::{Position, Stream};
 use survey::Survey;
 
-/// Raised whenever an older release could misread a folder of pre-training.
+/// The pre-training folder's format version. Raise it whenever an older release could misread one.
 const FORMAT: u64 = 1;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,23 +37,23 @@ struct Manifest {
     version: String,
     settings: PretrainingSettings,
     encoder: BertConfig,
-    /// Of the names and sizes of the corpus's files.
+    /// The checksum of the names and sizes of the corpus's files.
     corpus: String,
 }
 
-/// How a finished pre-training came out.
+/// The results of a finished pre-training.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PretrainingSummary {
-    /// The optimiser steps that were taken.
+    /// The number of optimiser steps that were taken.
     pub steps: u64,
-    /// The passes over the corpus that were begun.
+    /// The number of passes over the corpus that were begun.
     pub epochs: u64,
-    /// The pages that the first pass read, broken ones included.
+    /// The number of pages that the first pass read, including invalid ones.
     pub pages: u64,
-    /// Those of them that were broken, and skipped.
+    /// The number of those pages that were invalid, and were skipped.
     pub broken_pages: u64,
-    /// Each objective on held-out pages. One that they have nothing for is left out.
+    /// Each objective's score on held-out pages. An objective with nothing to score there is left out.
     pub held_out: Vec<HeldOutScore>,
 }
 
@@ -73,8 +73,8 @@ pub struct Pretraining {
 }
 
 impl Pretraining {
-    /// Begins in a new or empty folder: onward from a backbone, or without one from nothing, with a
-    /// vocabulary learned from the start of the corpus.
+    /// Starts a pre-training in a new or empty folder. It continues from a backbone if one is given, and
+    /// otherwise starts from scratch, with a vocabulary learned from the start of the corpus.
     pub fn start(
         path: &Path,
         settings: PretrainingSettings,
@@ -135,14 +135,14 @@ impl Pretraining {
         })
     }
 
-    /// The settings of the pre-training in a folder, if one has been begun there.
+    /// Returns the settings of the pre-training in a folder, if one has been begun there.
     pub fn settings_in(path: &Path) -> Result<Option<PretrainingSettings>, Error> {
         let manifest = path.join(PRETRAINING).exists().then(|| read_manifest(path));
         Ok(manifest.transpose()?.map(|manifest| manifest.settings))
     }
 
-    /// Takes up an unfinished pre-training at its last checkpoint. On the CPU it ends with the very
-    /// weights of an unbroken one. Other settings, or a corpus that has changed, are refused.
+    /// Resumes an unfinished pre-training from its last checkpoint. On the CPU it ends with exactly the
+    /// weights of an uninterrupted one. Changed settings or a changed corpus are refused.
     pub fn resume(
         path: &Path,
         settings: PretrainingSettings,
@@ -181,12 +181,12 @@ impl Pretraining {
         })
     }
 
-    /// What it will learn by.
+    /// Returns the settings of the pre-training.
     pub fn settings(&self) -> &PretrainingSettings {
         &self.manifest.settings
     }
 
-    /// As [`crate::Training::save_every`].
+    /// Sets the time between checkpoints, as [`crate::Training::save_every`] does.
     pub fn save_every(self, save_interval: Duration) -> Self {
         Self {
             save_interval,
@@ -256,7 +256,7 @@ impl Pretraining {
             {
                 let scores = objectives.score(weights, &held_out)?;
                 progress.record(json!({"step": step, "held_out": scores}));
-                // After a kill it may be there already.
+                // The folder may already exist if an earlier process was killed.
                 let folder = writer.path().join(format!("step-{step}"));
                 if !folder.exists() {
                     write_backbone(

@@ -17,21 +17,21 @@ use crate::train::{Objective, Pass};
 
 const SCORED_TOKENS: usize = 2048;
 
-/// How well one objective is met on held-out pages, beside a predictor that does not read them.
+/// One objective's scores on held-out pages, beside those of a predictor that ignores its input.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HeldOutScore {
-    /// Which.
+    /// The objective that was scored.
     pub objective: PretrainingObjective,
-    /// The words, titles or nodes that were asked about.
+    /// The number of words, titles or nodes that were predicted.
     pub n: usize,
     /// The cross-entropy, in nats.
     pub loss: f64,
-    /// That of always giving each answer its share of these very answers, which no constant beats.
+    /// The cross-entropy of the best constant predictor, which gives each answer its held-out frequency.
     pub trivial_loss: f64,
-    /// As a percentage.
+    /// The model's accuracy, as a percentage.
     pub accuracy: f64,
-    /// That of always giving the commonest of these answers.
+    /// The accuracy of always predicting the commonest held-out answer, as a percentage.
     pub trivial_accuracy: f64,
 }
 
@@ -41,10 +41,10 @@ pub(super) struct Objectives<'a> {
     pub(super) compute: &'a Compute,
 }
 
-/// All that one objective asks of a pass.
+/// One objective's logits and labels in a forward pass.
 struct Asked {
     objective: PretrainingObjective,
-    /// `[questions, answers]`
+    /// The logits, of shape `[questions, answers]`.
     logits: Tensor<2>,
     gold: Vec<usize>,
     /// The sample that each question is about.
@@ -52,7 +52,7 @@ struct Asked {
 }
 
 impl Asked {
-    /// `[questions, 1]`
+    /// Returns each question's cross-entropy, of shape `[questions, 1]`.
     fn losses(&self) -> Tensor<2> {
         let gold = integers(&self.gold, &self.logits.device()).unsqueeze_dim(1);
         -log_softmax(self.logits.clone(), 1).gather(1, gold)
@@ -183,7 +183,7 @@ impl Objective for Objectives<'_> {
         example.sample.sequence.ids().len()
     }
 
-    /// The sum over the objectives of the mean loss of what each asks of a sample.
+    /// Returns each sample's loss: the sum over the objectives of their mean loss on that sample.
     fn losses(&self, weights: &Parameters, pass: Pass<Pooled>) -> Result<Tensor<1>, Error> {
         let samples: Vec<_> = pass
             .examples

@@ -14,12 +14,12 @@ const WARMUP_STEPS: u64 = 5000;
 const POSITIONS: usize = 1024;
 const SHORTEST_MAX_LENGTH: usize = 16;
 
-/// What is learned from pages that have no labels.
+/// A self-supervised objective for learning from pages that have no labels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum PretrainingObjective {
-    /// Masked language modelling: the words that were hidden.
+    /// Masked language modelling: predicting the words that were hidden.
     Mlm,
     /// Question selection: whether a title that is a question is the page's own.
     Qs,
@@ -37,18 +37,18 @@ impl fmt::Display for PretrainingObjective {
     }
 }
 
-/// The size of an encoder that starts from nothing.
+/// The size of an encoder that is trained from scratch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Size {
-    /// 2 layers of 128, for a CPU. The others are the paper's.
+    /// An encoder with 2 layers of width 128, for a CPU. The other sizes are the ComQA paper's.
     Tiny,
-    /// 6 layers of 512.
+    /// An encoder with 6 layers of width 512.
     Small,
-    /// 12 layers of 768.
+    /// An encoder with 12 layers of width 768.
     Base,
-    /// 24 layers of 1,024.
+    /// An encoder with 24 layers of width 1,024.
     Large,
 }
 
@@ -70,48 +70,48 @@ impl Size {
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct PretrainingSettings {
-    /// A [`cvcqa_data::Corpus`].
+    /// The path of the corpus, which is opened as a [`cvcqa_data::Corpus`].
     pub corpus: PathBuf,
-    /// The name of the backbone that it goes on from. The engine only records it.
+    /// The name of the backbone that pre-training continues from. The engine only records it.
     pub backbone: Option<String>,
-    /// Without a backbone, the encoder.
+    /// The size of the encoder, if there is no backbone.
     pub size: Size,
-    /// Without a backbone, the most tokens in the vocabulary.
+    /// The maximum number of tokens in the vocabulary, if there is no backbone.
     pub vocab_size: usize,
-    /// Their losses are added.
+    /// The objectives to train on. Their losses are added.
     pub objectives: Vec<PretrainingObjective>,
-    /// As [`crate::Settings::hops`].
+    /// The number of HGNN hops, as in [`crate::Settings::hops`].
     pub hops: usize,
-    /// As [`crate::Settings::aggregation`].
+    /// The way that a hop uses the kinds of edge, as in [`crate::Settings::aggregation`].
     pub aggregation: Aggregation,
-    /// As [`crate::Settings::readout`].
+    /// The source of the node markers' initial states, as in [`crate::Settings::readout`].
     pub readout: Readout,
-    /// The tokens of a sequence. A longer page gives several, each with its title.
+    /// The maximum sequence length, in tokens. A longer page gives several sequences, each with its title.
     pub max_length: usize,
-    /// The optimiser's steps. The corpus is read as often as they take.
+    /// The number of optimiser steps. The corpus is read as many times as they need.
     pub steps: u64,
-    /// The sequences of one step.
+    /// The number of sequences in one optimiser step.
     pub batch_size: usize,
-    /// As [`crate::Settings::micro_batch_tokens`].
+    /// The maximum number of tokens in one pass, as in [`crate::Settings::micro_batch_tokens`].
     pub micro_batch_tokens: usize,
-    /// The rate at the end of the warm-up, from which it falls to 0.
+    /// The learning rate at the end of the warm-up, from which it falls to 0.
     pub learning_rate: f64,
-    /// Unless set, 5,000, or a tenth of the steps if that is fewer.
+    /// The number of warm-up steps. The default is 5,000, or a tenth of the steps if that is fewer.
     pub warmup_steps: Option<u64>,
-    /// AdamW's decay, on matrices only.
+    /// AdamW's weight decay, which applies to matrices only.
     pub weight_decay: f64,
-    /// As [`crate::Settings::clip_norm`].
+    /// The global norm that gradients are clipped to, as in [`crate::Settings::clip_norm`].
     pub clip_norm: f64,
     /// The dropout rate.
     pub dropout: f64,
-    /// Decides new weights, the order of sequences, their corruption and dropout.
+    /// The random seed for new weights, the order of sequences, their corruption and dropout.
     pub seed: u64,
-    /// Keeps a backbone, and scores the held-out pages, after every so many steps.
+    /// The number of steps between snapshots, each of which saves a backbone and scores the held-out pages.
     pub keep_every: Option<u64>,
 }
 
 impl PretrainingSettings {
-    /// The paper's, with a backbone's own graph and as many of 1,024 positions as it has.
+    /// Returns the paper's settings, with a backbone's own graph and up to 1,024 of its positions.
     pub fn new(corpus: impl Into<PathBuf>, backbone: Option<&Backbone>) -> Self {
         use PretrainingObjective::{Mlm, Ns, Qs};
         let graph = backbone.and_then(Backbone::graph).unwrap_or_default();

@@ -10,22 +10,22 @@ use super::survey::{Survey, is_held_out};
 use crate::train::BatchSource;
 use crate::{Error, seed};
 
-/// The text in a pool, unless a batch needs more.
+/// The number of bytes of text in a pool, unless a batch needs more.
 const POOL_BYTES: usize = 2 << 20;
-/// The broken pages of a pool that are named, of all that are counted.
+/// The maximum number of invalid pages that are reported for one pool. All of them are counted.
 const NAMED_PROBLEMS: usize = 3;
-/// Each held-out article is scored with this many of its sequences at most, and all with so many.
+/// The maximum numbers of held-out sequences that are scored for each article, and in total.
 const HELD_OUT_OF_EACH: usize = 8;
 const HELD_OUT_IN_ALL: usize = 1024;
 
 /// Where a pool begins: all that is needed to make it again.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Position {
-    /// That of its first batch.
+    /// The step of the pool's first batch.
     pub(super) step: u64,
     pub(super) epoch: u64,
     place: CorpusPlace,
-    /// These count the first pass, up to here.
+    /// The numbers of pages and of invalid pages that the first pass has read up to this position.
     pub(super) pages: u64,
     pub(super) broken_pages: u64,
 }
@@ -47,9 +47,9 @@ pub(super) struct Stream<'a> {
     survey: &'a Survey,
     sampler: &'a Sampler<'a>,
     records: Records,
-    /// Of the pool after this one.
+    /// The position at which the next pool begins.
     next: Position,
-    /// Whole batches.
+    /// The current pool's samples, which fill a whole number of batches.
     samples: Vec<Pooled>,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// The counts at the end of the last step's pool, and the pass that the pool ended in.
+    /// Returns the page counts at the end of the last step's pool, and the epoch that the pool ended in.
     pub(super) fn reached(&mut self) -> Result<Position, Error> {
         self.batch(self.sampler.settings.steps - 1)?;
         let has_just_ended = self.next.place == CorpusPlace::default();
@@ -78,8 +78,8 @@ impl<'a> Stream<'a> {
         Ok(Position { epoch, ..self.next })
     }
 
-    /// A pool ends with the corpus if it has a batch by then. What is left over from its last batch
-    /// is filled up with its first sequences, so that none is lost.
+    /// Reads the next pool, which stops at the end of the corpus if it has a batch by then. Its last
+    /// batch is padded with its first sequences, so that none is lost.
     fn fill(&mut self) -> Result<(), Error> {
         let (settings, start) = (self.sampler.settings, self.next);
         let (mut samples, mut broken) = (Vec::new(), Vec::new());
@@ -120,7 +120,7 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// Training articles, up to a pool's size or the end of the corpus.
+    /// Reads training articles, up to a pool's size or the end of the corpus.
     fn read(&mut self, broken: &mut Vec<Problem>) -> Vec<Article> {
         let (mut articles, mut bytes) = (Vec::new(), 0);
         while bytes < POOL_BYTES {
@@ -152,7 +152,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-/// Steps must not go back past the present pool.
+/// Yields batches in order. A step must not be earlier than the current pool's first step.
 impl BatchSource<Pooled> for Stream<'_> {
     fn batch(&mut self, step: u64) -> Result<&[Pooled], Error> {
         while step >= self.next.step {
@@ -164,7 +164,7 @@ impl BatchSource<Pooled> for Stream<'_> {
     }
 }
 
-/// The same for every seed. They borrow only from each other.
+/// Builds the held-out samples, which are the same for every seed and borrow only from each other.
 pub(super) fn held_out(survey: &Survey, sampler: &Sampler) -> Result<Vec<Sample>, Error> {
     let mut samples = sampler.samples(&survey.held_out, &[], HELD_OUT_OF_EACH, 0)?;
     seed::shuffle(&mut samples, 0);

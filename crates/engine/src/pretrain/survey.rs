@@ -5,9 +5,9 @@ use cvcqa_data::{Article, Corpus, CorpusPlace};
 use super::settings::{PretrainingObjective, PretrainingSettings};
 use crate::{Error, seed};
 
-/// One surveyed article in so many is never trained on.
+/// One in this many surveyed articles is held out from training.
 const HELD_OUT_ONE_IN: u64 = 10;
-/// Reading stops after this much text.
+/// The number of bytes of text after which the survey stops.
 const SURVEYED_BYTES: usize = 16 << 20;
 
 #[derive(Debug, Default)]
@@ -17,7 +17,7 @@ pub(super) struct Survey {
     pub(super) questions: Vec<String>,
     /// Training text, if a vocabulary is to be learned.
     pub(super) texts: Vec<String>,
-    /// Where it stopped. After that, only copies of its held-out articles are held out.
+    /// The place where the survey stopped. After it, only copies of held-out articles are held out.
     pub(super) end: CorpusPlace,
 }
 
@@ -75,7 +75,7 @@ impl Survey {
     }
 }
 
-/// By its text alone, so that a copy of a held-out article is not trained on either.
+/// Returns whether an article is held out. Only its text decides, so copies are held out too.
 pub(super) fn is_held_out(article: &Article) -> bool {
     seed::derive(0, article.document.text(), &[]).is_multiple_of(HELD_OUT_ONE_IN)
 }

@@ -1,4 +1,4 @@
-//! What a model has met in training, so that none of it passes for unseen in a report.
+//! A record of what a model was trained on, so that a report never presents any of it as unseen.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
@@ -16,19 +16,19 @@ use crate::config::Settings;
 
 const FORMAT: u64 = 1;
 
-/// It covers a model's own training, and that of every run that its weights descend from.
+/// The attacks and examples that a model, or any run that its weights descend from, was trained on.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Exposure {
     format: u64,
-    /// The names of the attacks whose very kind of example was trained on.
+    /// The names of the attacks whose exact kind of example was trained on.
     seen: BTreeSet<String>,
     /// The names of the sets that counterfactual examples resemble.
     related: BTreeSet<String>,
     /// A fingerprint of each training example.
     examples: BTreeSet<u64>,
-    /// Whether it descends from a run of the first release, whose examples were not recorded.
+    /// Whether the model descends from a run of the first release, whose examples were not recorded.
     pub(crate) is_incomplete: bool,
-    /// Whether it has learned to give no answer.
+    /// Whether the model has learned to predict no answer.
     #[serde(default)]
     pub(crate) abstains: bool,
 }
@@ -47,7 +47,7 @@ impl Default for Exposure {
 }
 
 impl Exposure {
-    /// That of a run or an exported model. A folder that records none has none.
+    /// Reads the exposure of a run or an exported model. It is empty if the folder records none.
     pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
         let file = folder.join(EXPOSURE);
         if file.exists() {
@@ -57,7 +57,7 @@ impl Exposure {
         }
     }
 
-    /// That of a backbone, whose name may say that it was trained on SQuAD 2.0.
+    /// Reads the exposure of a backbone, whose name may show that it was trained on SQuAD 2.0.
     pub(crate) fn of_backbone(backbone: &Backbone) -> Result<Self, Error> {
         let mut exposure = Self::read(backbone.name().as_ref())?;
         let name = backbone.name().to_lowercase().replace(['-', '_'], "");
@@ -90,12 +90,12 @@ impl Exposure {
         self
     }
 
-    /// Whether training had the kind of attack that made a set of this name.
+    /// Returns whether training included the kind of attack that made the set with this name.
     pub(crate) fn has_seen(&self, set: &str) -> bool {
         Attack::behind(set).is_some_and(|attack| self.seen.contains(attack.name()))
     }
 
-    /// Whether training had examples that resemble that set's, though not its very kind.
+    /// Returns whether training included examples that resemble this set's, but not its exact kind.
     pub(crate) fn is_related_to(&self, set: &str) -> bool {
         let Some(attack) = Attack::behind(set) else {
             return self.related.contains(set);
@@ -116,7 +116,7 @@ impl Exposure {
             .count()
     }
 
-    /// For each example, whether it was trained on, as it is or with one sentence fewer.
+    /// Returns whether each example was trained on, either as it is or with one sentence fewer.
     pub(crate) fn training_rows(&self, examples: &[Example]) -> Vec<bool> {
         if self.examples.is_empty() {
             return vec![false; examples.len()];

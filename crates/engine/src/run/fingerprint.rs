@@ -1,5 +1,5 @@
-//! Numbers that stand for a text's letters and digits, whatever its case, spacing and punctuation.
-//! Run folders store them, so they must never change.
+//! Hashes of a text's letters and digits, ignoring its case, spacing and punctuation. Run folders store
+//! them, so they must never change.
 
 use cvcqa_data::Example;
 use cvcqa_data::text::sentences;
@@ -7,14 +7,14 @@ use sha2::{Digest, Sha256};
 
 const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// Of a passage as it is, and without each of its sentences, since attacks add one.
+/// The hashes of a passage as it is, and without each of its sentences, since attacks add one.
 pub(crate) struct Fingerprints {
     pub(crate) whole: u64,
     pub(crate) shortened: Vec<u64>,
 }
 
 impl Fingerprints {
-    /// A question that has no passage stands for it.
+    /// Fingerprints an example's passage, or its question if it has no passage.
     pub(crate) fn of_passage(example: &Example) -> Self {
         let text = if example.passage().trim().is_empty() {
             example.question()
@@ -44,8 +44,8 @@ impl Fingerprints {
         }
     }
 
-    /// Of the passage with the question. One such as "Which is true?" is told from its like only by
-    /// its right option, so that counts too.
+    /// Fingerprints the passage with the question. The right option counts too, since only that
+    /// distinguishes generic questions such as "Which is true?".
     pub(crate) fn of_example(example: &Example) -> Self {
         let option = example
             .as_choice()
@@ -71,7 +71,7 @@ impl Fingerprints {
     }
 }
 
-/// A rolling hash: that of a text follows from those of its parts, wherever it was divided.
+/// A rolling hash: a text's hash can be computed from its parts' hashes, wherever it was split.
 #[derive(Clone, Copy)]
 struct Polynomial {
     value: u64,

@@ -21,10 +21,10 @@ pub(crate) use exposure::Exposure;
 pub(crate) use fingerprint::Fingerprints;
 pub(crate) use writer::{RunWriter, write_backbone};
 
-/// Raised whenever an older release could misread a folder.
+/// The run folder's format version. Raise it whenever an older release could misread a folder.
 pub(crate) const FORMAT: u64 = 1;
 
-/// A folder is a run once this is there, so it is written last and removed first.
+/// The manifest. A folder is a run once this file exists, so it is written last and removed first.
 pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const TAGGER: &str = "tagger.bin";
@@ -33,14 +33,14 @@ pub(crate) const ADAPTOR: &str = "adaptor.safetensors";
 pub(crate) const RESUME_STATE: &str = "resume.safetensors";
 /// The weights that training began with, kept for self-distillation until it ends.
 pub(crate) const START: &str = "start.safetensors";
-/// The state before the latest, in case it is damaged.
+/// The previous checkpoint, kept in case the latest is damaged.
 const EARLIER_STATE: &str = "resume-earlier.safetensors";
 pub(crate) const LOG: &str = "metrics.jsonl";
 pub(crate) const PLOT: &str = "training.svg";
-/// A run is finished once this is there.
+/// The summary. A run is finished once this file exists.
 pub(crate) const SUMMARY: &str = "summary.json";
 const REPORT: &str = "report.json";
-/// What the weights have been trained on. An exported model has it too.
+/// The record of what the weights have been trained on. An exported model has this file too.
 pub(crate) const EXPOSURE: &str = "cvcqa-exposure.json";
 /// In a repair's folder: the run before blending, the export, and the reports.
 pub(crate) const FINE_TUNED: &str = "fine-tuned";
@@ -54,9 +54,9 @@ pub(crate) const BIAS_OUTPUTS: &str = "bias.jsonl";
 pub(crate) const TEACHER_OUTPUTS: &str = "teacher.jsonl";
 pub(crate) const BIAS_MODEL: &str = "bias-model";
 pub(crate) const TEACHER_MODEL: &str = "teacher";
-/// What the names of a loss's own weights begin with.
+/// The prefix of the names of a loss's own weights.
 pub(crate) const LOSS_WEIGHTS: &str = "loss.";
-/// What a folder of pre-training has in place of the manifest.
+/// The file that a pre-training folder has in place of the manifest.
 pub(crate) const PRETRAINING: &str = "pretraining.json";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -67,11 +67,11 @@ pub(crate) struct Manifest {
     pub(crate) settings: Settings,
     pub(crate) encoder: BertConfig,
     pub(crate) adaptor_input: AdaptorInput,
-    /// Whether it was trained on questions that have no answer.
+    /// Whether the run was trained on questions that have no answer.
     pub(crate) abstains: bool,
     pub(crate) train: Checksum,
     pub(crate) valid: Checksum,
-    /// Of the attacked examples that were added to `train`.
+    /// The checksum of the attacked examples that were added to `train`.
     pub(crate) augmentation: Checksum,
 }
 
@@ -92,13 +92,13 @@ pub(crate) struct Checksum {
     pub(crate) sha256: String,
 }
 
-/// How a finished run came out.
+/// The results of a finished run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The optimiser steps that were taken.
+    /// The number of optimiser steps that were taken.
     pub steps: u64,
-    /// The step whose weights were kept: the best on `valid`, or without it the last.
+    /// The step whose weights were kept: the best on `valid`, or the last if there is no `valid`.
     pub chosen_step: u64,
     /// The robust branch's accuracy or F1 on `valid` at that step, as a percentage.
     pub valid_score: Option<f64>,
@@ -106,23 +106,23 @@ pub struct Summary {
     pub c: Vec<Spread>,
     /// For node selection, the probability above which the robust branch's F1 on `valid` is best.
     pub threshold: Option<f32>,
-    /// The same for CVC-MV's scores.
+    /// For node selection, the threshold on CVC-MV's scores that gives the best F1 on `valid`.
     pub mv_threshold: Option<f32>,
 }
 
-/// The spread of some numbers.
+/// The minimum, median and maximum of some values.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Spread {
-    /// The least.
+    /// The smallest value.
     pub min: f32,
-    /// The middle one.
+    /// The median value.
     pub median: f32,
-    /// The greatest.
+    /// The largest value.
     pub max: f32,
 }
 
-/// A run on disk. It needs nothing outside itself to be evaluated.
+/// A self-contained run on disk: evaluating it needs no files from outside its folder.
 #[derive(Debug, Clone)]
 pub struct RunFolder {
     path: PathBuf,
@@ -131,7 +131,7 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
-    /// Whether a run has been begun in this folder. Another tool's `run.json` does not count.
+    /// Returns whether a run has been begun in this folder. Another tool's `run.json` does not count.
     pub fn exists(path: &Path) -> bool {
         let file = path.join(MANIFEST);
         let is_ours =
@@ -164,23 +164,23 @@ impl RunFolder {
         })
     }
 
-    /// Where it is.
+    /// Returns the path of the run folder.
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The settings that it was trained with.
+    /// Returns the settings that the run was trained with.
     pub fn settings(&self) -> &Settings {
         &self.manifest.settings
     }
 
-    /// `None` until training has finished.
+    /// Returns the run's results, or `None` until training has finished.
     pub fn summary(&self) -> Option<&Summary> {
         self.summary.as_ref()
     }
 
-    /// Whether it records which examples it was trained on. Runs of the first release do not, and
-    /// need [`crate::Model::trained_on`].
+    /// Returns whether the run records which examples it was trained on. Runs of the first release do
+    /// not, and need [`crate::Model::trained_on`].
     pub fn records_training_rows(&self) -> bool {
         self.path.join(EXPOSURE).exists()
     }
@@ -197,14 +197,14 @@ impl RunFolder {
         RunWriter::lock(&self.path)?.write_json(REPORT, report)
     }
 
-    /// What [`Self::save_report`] kept, if anything.
+    /// Reads the report that [`Self::save_report`] saved, if there is one.
     pub fn report<T: DeserializeOwned>(&self) -> Result<Option<T>, Error> {
         let file = self.path.join(REPORT);
         file.exists().then(|| read_json(&file)).transpose()
     }
 
-    /// Writes its robust branch, with its head and perhaps a model card, as a backbone in a new or
-    /// empty folder. transformers reads it too, but for the graph layers and head of a node selector.
+    /// Writes the run's robust branch, with its head and perhaps a model card, as a backbone in a new or
+    /// empty folder. transformers reads it too, except for the graph layers and head of a node selector.
     pub fn export(&self, folder: &Path, card: Option<&str>) -> Result<(), Error> {
         let (settings, config) = (self.settings(), &self.manifest.encoder);
         if settings.baseline().is_some() {
@@ -235,7 +235,7 @@ impl RunFolder {
         ))
     }
 
-    /// The chosen weights, or before any are chosen the latest, and the file that they came from.
+    /// Reads the chosen weights, or the latest if none are chosen yet, and returns their file too.
     pub(crate) fn read_weights(&self, device: &Device) -> Result<(PathBuf, Parameters), Error> {
         let chosen = self.summary.is_some() || self.path.join(WEIGHTS).exists();
         let file = self.path.join(if chosen { WEIGHTS } else { RESUME_STATE });

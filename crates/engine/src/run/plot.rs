@@ -1,17 +1,17 @@
-//! The picture of a run's metrics log.
+//! Plotting a run's metrics log.
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use serde_json::Value;
 
-/// A longer run's losses are averaged down to about this many.
+/// The approximate number of points that a long run's losses are averaged down to.
 const POINTS: usize = 200;
 const INK: RGBColor = RGBColor(0x1f, 0x66, 0xb3);
 
 type Points = Vec<(f64, f64)>;
 type Drawn = Result<(), Box<dyn std::error::Error>>;
 
-/// An SVG of the loss, and below it each score on `valid` or on held-out pages.
+/// Draws an SVG of the loss, and below it each score on `valid` or on held-out pages.
 pub(crate) fn draw(log: &[String]) -> Result<String, Box<dyn std::error::Error>> {
     let panels = panels(log);
     let steps = panels[0].1.last().map_or(1.0, |&(step, _)| step);

@@ -12,7 +12,7 @@ use crate::Error;
 
 const CHECKSUM: &str = "sha256";
 
-/// What is kept beside the tensors.
+/// The metadata that is stored beside the tensors.
 pub(crate) type Note = Map<String, Value>;
 
 pub(super) fn write(
@@ -24,7 +24,7 @@ pub(super) fn write(
     tensors.write(path, Some(Value::from(note).to_string()))
 }
 
-/// A file that another program has saved has no checksum, and is taken as it is.
+/// Reads and verifies a tensor file. One saved by another program has no checksum, and is accepted.
 pub(crate) fn read(path: &Path, device: &Device) -> Result<(Parameters, Note), Error> {
     let (tensors, note) = Parameters::read(path, device)?;
     let damaged = || {
@@ -41,7 +41,7 @@ pub(crate) fn read(path: &Path, device: &Device) -> Result<(Parameters, Note), E
     }
 }
 
-/// The latest state for resuming, or else the one before it, with what is wrong with the latest.
+/// Reads the latest checkpoint, or falls back to the previous one and also returns the latest's error.
 pub(crate) fn read_state(
     run: &Path,
     device: &Device,

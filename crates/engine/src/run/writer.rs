@@ -18,10 +18,10 @@ use super::{
 };
 use crate::Error;
 
-/// Held while a process writes. Being there also marks a folder as ours before it is a run.
+/// The lock file, held while a process writes. It also identifies a folder as ours before it is a run.
 pub(super) const LOCK: &str = ".cvcqa-lock";
 
-/// The one process that may write to a run folder.
+/// Exclusive write access to a run folder, which one process holds at a time.
 #[derive(Debug)]
 pub(crate) struct RunWriter {
     path: PathBuf,
@@ -85,7 +85,7 @@ impl RunWriter {
         for inner in [BIAS_MODEL, TEACHER_MODEL, FINE_TUNED].map(|name| path.join(name)) {
             if inner.join(LOCK).exists() {
                 Self::create(&inner, true)?.remove(LOCK)?;
-                // It stays if the user has put something there.
+                // The folder stays if the user has put something there.
                 fs::remove_dir(&inner).ok();
             }
         }
@@ -121,14 +121,14 @@ impl RunWriter {
         }
     }
 
-    /// What a repair writes once it has been judged, which must not outlive the weights.
+    /// Removes the export and the reports of a judged repair, which must not outlive its weights.
     pub(crate) fn remove_repair_results(&self) -> Result<(), Error> {
         let exported = Export::FILES.into_iter().rev().chain([CARD, EXPOSURE]);
         let exported = exported.map(|name| format!("{REPAIRED_MODEL}/{name}"));
         for name in exported.chain(REPAIR_REPORTS.map(String::from)) {
             self.remove(&name)?;
         }
-        // It stays if the user has put something there.
+        // The folder stays if the user has put something there.
         fs::remove_dir(self.path.join(REPAIRED_MODEL)).ok();
         Ok(())
     }
@@ -139,7 +139,7 @@ impl RunWriter {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(Error::run(path, "another process is writing to this run"));
         }
-        // A killed process may have left these.
+        // Remove any staging folders that a killed process left behind.
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
             if entry
                 .file_name()
@@ -159,7 +159,7 @@ impl RunWriter {
         &self.path
     }
 
-    /// Lets `fill` write a file elsewhere, and then gives it its name.
+    /// Writes a file atomically: `fill` writes to a temporary path, which is then renamed.
     pub(crate) fn write(
         &self,
         name: &str,
@@ -170,7 +170,7 @@ impl RunWriter {
             .map_err(|cause| Error::run(&target, format!("cannot be written: {cause}")))
     }
 
-    /// Gives the folder a copy of a file.
+    /// Copies a file into the run folder.
     pub(crate) fn copy(&self, name: &str, from: &Path) -> Result<(), Error> {
         self.write(name, |path| {
             io::copy(&mut File::open(from)?, &mut File::create(path)?)?;
@@ -198,7 +198,7 @@ impl RunWriter {
         self.write(name, |path| Ok(tensors::write(path, weights, Note::new())?))
     }
 
-    /// Writes the state for resuming, and keeps the last sound one beside it.
+    /// Writes the checkpoint for resuming, and keeps the last valid one beside it.
     pub(crate) fn write_state(
         &self,
         state: &Parameters,
@@ -208,7 +208,7 @@ impl RunWriter {
         let latest = self.path.join(RESUME_STATE);
         let is_kept = is_latest_sound && latest.exists();
         if is_kept {
-            // First, so that the disk never holds three.
+            // Remove the oldest checkpoint first, so that the disk never holds three.
             self.remove(EARLIER_STATE)?;
         }
         self.write(RESUME_STATE, |path| {

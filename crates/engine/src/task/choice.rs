@@ -15,7 +15,7 @@ use super::scoring::{Score, Scorer};
 use crate::config::View;
 use crate::{Error, TruncationStats};
 
-/// Later options share one position in an audit's slices.
+/// The last option position with its own audit slice. Later options share that slice.
 const LAST_POSITION: usize = 5;
 
 pub(super) struct ChoiceTask;
@@ -119,9 +119,9 @@ impl Scorer for ChoiceTask {
 
 #[derive(Debug, Clone)]
 pub(crate) struct EncodedChoice {
-    /// The passage before its kept tail, shared with the other questions on it.
+    /// The passage's tokens before its kept tail, shared with the other questions on the passage.
     head: Arc<[u32]>,
-    /// How much of `head` fits. The full view fixes this, so all views and options see the same.
+    /// The number of `head` tokens that fit. It is set by the full view, so all views and options agree.
     head_length: usize,
     tail: Vec<u32>,
     with_question: Vec<Vec<u32>>,
@@ -192,7 +192,7 @@ impl EncodedChoice {
 }
 
 impl Preprocessor {
-    /// Encodes the example with more wrong options: its right one, under each of the other questions.
+    /// Encodes the example with extra wrong options: its right option joined to each of the other questions.
     pub(crate) fn encode_with_negatives(
         &self,
         example: &ChoiceExample,
@@ -203,7 +203,7 @@ impl Preprocessor {
     }
 }
 
-/// Chooses the first of the best slots of a single row.
+/// Chooses the highest-scoring slot of a single row, or the first of those that tie.
 pub(super) fn best_slot(Logits { branches, mv }: &Logits) -> ChoicePrediction {
     let scores = mv.as_ref().unwrap_or(&branches.robust).clone();
     let each = values(scores.clone());

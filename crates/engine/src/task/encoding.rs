@@ -1,8 +1,8 @@
 //! Examples as token sequences, and a network's outputs as rows of slots.
 //!
-//! An example is some sequences: one for each option, or for each window. Their outputs, laid end to
-//! end, fill its rows: one over the options, two over the passage's tokens, one over a pair's
-//! labels, or one for each node or word.
+//! An example becomes one or more sequences: one for each option, or for each window. Their outputs,
+//! laid end to end, fill its rows: one over the options, two over the passage's tokens, one over a
+//! pair's labels, or one for each node or word.
 
 use std::ops::{Deref, Range};
 
@@ -33,22 +33,22 @@ pub(crate) trait Encoding {
     /// Counts the scores that the network gives one sequence.
     fn outputs(&self, view: View, index: usize) -> usize;
 
-    /// Says which of the example's outputs fills each slot of each row. `None` is the logit 0.
+    /// Returns which of the example's outputs fills each slot of each row. `None` is the logit 0.
     fn rows(&self, view: View, output: &dyn Fn(usize) -> f32) -> Vec<Vec<Option<usize>>>;
 
-    /// Gives a target for each row, or none at all if the example cannot be trained on.
+    /// Returns a target for each row, or none at all if the example cannot be trained on.
     fn targets(&self) -> Vec<Target>;
 
     fn decode(&self, input: &DecoderInput) -> Result<Prediction, Error>;
 
     fn count_in(&self, stats: &mut TruncationStats);
 
-    /// Whether [`Self::rows`] reads the outputs' values.
+    /// Returns whether [`Self::rows`] reads the outputs' values.
     fn rows_need_outputs(&self) -> bool {
         false
     }
 
-    /// Whether a graph spans its sequences, so that they must share a pass.
+    /// Returns whether one graph spans the example's sequences, so that they must share a forward pass.
     fn is_one_graph(&self) -> bool {
         false
     }
@@ -58,7 +58,7 @@ pub(crate) trait Encoding {
         1
     }
 
-    /// Says which of those vectors each row's features are the mean of.
+    /// Returns, for each row, the range of summary vectors that are averaged into its features.
     fn summaries_of_rows(&self, rows: usize) -> Vec<Range<usize>> {
         vec![0..self.sequences(); rows]
     }
@@ -100,7 +100,7 @@ impl Encoded {
         firsts.map(move |first| first..first + length)
     }
 
-    /// Counts the tokens of all its sequences.
+    /// Counts the tokens in all of the example's sequences.
     pub(crate) fn tokens(&self, view: View) -> usize {
         (0..self.sequences())
             .map(|index| self.sequence_length(view, index))
@@ -116,7 +116,7 @@ impl Encoded {
     }
 }
 
-/// What one row is trained towards.
+/// The training target of one row.
 #[derive(Debug, Clone)]
 pub(crate) struct Target {
     pub(crate) gold: usize,
@@ -132,7 +132,7 @@ impl Target {
         }
     }
 
-    /// Probabilities with those of the ignored slots, which are as right, moved to the gold one.
+    /// Returns the probabilities with the mass of the ignored slots moved to the gold slot.
     pub(crate) fn gathered(&self, probabilities: &[f32]) -> Vec<f32> {
         let mut gathered = probabilities.to_vec();
         for &slot in &self.ignored {
@@ -142,7 +142,7 @@ impl Target {
     }
 }
 
-/// What one example's answer is decoded from.
+/// The logits and settings from which one example's answer is decoded.
 pub(crate) struct DecoderInput<'a> {
     pub(crate) decoding: Decoding,
     pub(crate) cutoff: Cutoff,

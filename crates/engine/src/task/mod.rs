@@ -34,12 +34,12 @@ pub(crate) use span::encoding::{EncodedSpan, NULL_SLOT};
 
 /// The operations on a task's examples. Each method is given examples of its own task only.
 pub(crate) trait TaskRules: Sync {
-    /// Says what is wrong with an example that a program has built, if anything is.
+    /// Returns why a caller-built example is invalid, or `None` if it is valid.
     fn invalid_example(&self, _example: &Example) -> Option<&'static str> {
         None
     }
 
-    /// Says why an answer is not of the form that the task takes, if it is not.
+    /// Returns why an answer does not have the form that the task takes, or `None` if it does.
     fn invalid_answer(&self, example: &Example, answer: &Answer) -> Option<String>;
 
     /// Tokenises examples. `with_parts` says whether some view divides the question.
@@ -77,7 +77,7 @@ pub(crate) fn rules(task: Task) -> &'static dyn TaskRules {
     }
 }
 
-/// The readers check all this, but a program can build examples of its own.
+/// Validates an example. The data readers already do this, but a caller can build its own examples.
 pub(crate) fn check(example: &Example, task: Task) -> Result<(), Error> {
     let cause = if example.task() == task {
         rules(task).invalid_example(example).map(String::from)

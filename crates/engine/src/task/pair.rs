@@ -17,15 +17,15 @@ use super::scoring::{Score, Scorer};
 use crate::config::View;
 use crate::{Error, TruncationStats};
 
-/// How a model's three labels become the two of a set such as HANS.
+/// The rule that merges a model's three labels into the two labels of a set such as HANS.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Merge {
-    /// The likeliest is taken, and neutral and contradiction then count as non-entailment. This is
+    /// The likeliest label is taken, and neutral and contradiction then count as non-entailment. This is
     /// the rule of HANS's authors.
     #[default]
     Argmax,
-    /// The probabilities of those two, or CVC-MV's scores for them, are added first.
+    /// The probabilities, or CVC-MV's scores, of neutral and contradiction are added before choosing.
     Sum,
 }
 
@@ -110,7 +110,7 @@ fn shared_words(text: &str, other: &str) -> String {
     Vec::from_iter(own.filter(|word| known.contains(&word.to_lowercase()))).join(" ")
 }
 
-/// It holds the rule for merging labels if the set has only two.
+/// The scorer for pairs. It holds the rule for merging labels if the set has only two.
 struct PairScorer(Option<Merge>);
 
 impl Scorer for PairScorer {
@@ -179,7 +179,7 @@ fn encode_all(
         let mut premise = preprocessor.tokenizer.encode(&example.premise)?;
         let mut hypothesis = preprocessor.tokenizer.encode(&example.hypothesis)?;
         let was_cut = premise.len() + hypothesis.len() > room;
-        // The longer text gives way first.
+        // The longer text is truncated first.
         premise.truncate(room - hypothesis.len().min(room / 2));
         hypothesis.truncate(room - premise.len());
         let marked = |[own, other]: [&[u32]; 2]| {
@@ -224,7 +224,7 @@ impl Encoding for EncodedPair {
         vec![(0..Label::THREE.len()).map(Some).collect()]
     }
 
-    /// Non-entailment is taught as neutral, with contradiction left out of the loss.
+    /// Returns the target. Non-entailment is trained as neutral, with contradiction left out of the loss.
     fn targets(&self) -> Vec<Target> {
         let target = |label| match Label::THREE.iter().position(|&known| known == label) {
             Some(gold) => Target::new(gold),

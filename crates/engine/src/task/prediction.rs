@@ -1,10 +1,10 @@
-//! What a model answers.
+//! The predictions that a model returns.
 
 use std::ops::Range;
 
 use cvcqa_data::{Answer, Example, Label};
 
-/// What a [`crate::Predictor`] replied to one example.
+/// A [`crate::Predictor`]'s response to one example.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Response {
@@ -42,22 +42,22 @@ impl From<Answer> for Response {
     }
 }
 
-/// The answer to one question.
+/// A model's prediction for one example.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Prediction {
-    /// To multiple choice.
+    /// The prediction for a multiple-choice question.
     Choice(ChoicePrediction),
-    /// To span extraction.
+    /// The prediction for a span-extraction question.
     Span(SpanPrediction),
-    /// To node selection.
+    /// The prediction for a node-selection question.
     Select(SelectPrediction),
-    /// To a pair of sentences.
+    /// The prediction for a pair of sentences.
     Pair(PairPrediction),
 }
 
 impl Prediction {
-    /// The prediction, if it is for multiple choice.
+    /// Returns the prediction, if it is for multiple choice.
     pub fn as_choice(&self) -> Option<&ChoicePrediction> {
         match self {
             Self::Choice(prediction) => Some(prediction),
@@ -65,7 +65,7 @@ impl Prediction {
         }
     }
 
-    /// The prediction, if it is for span extraction.
+    /// Returns the prediction, if it is for span extraction.
     pub fn as_span(&self) -> Option<&SpanPrediction> {
         match self {
             Self::Span(prediction) => Some(prediction),
@@ -73,7 +73,7 @@ impl Prediction {
         }
     }
 
-    /// The prediction, if it is for node selection.
+    /// Returns the prediction, if it is for node selection.
     pub fn as_select(&self) -> Option<&SelectPrediction> {
         match self {
             Self::Select(prediction) => Some(prediction),
@@ -81,7 +81,7 @@ impl Prediction {
         }
     }
 
-    /// The prediction, if it is for a pair of sentences.
+    /// Returns the prediction, if it is for a pair of sentences.
     pub fn as_pair(&self) -> Option<&PairPrediction> {
         match self {
             Self::Pair(prediction) => Some(prediction),
@@ -107,20 +107,20 @@ impl Prediction {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct ChoicePrediction {
-    /// The chosen option; the first of those that tie.
+    /// The index of the chosen option. Of options that tie, the first is chosen.
     pub index: usize,
-    /// One for each option. For CVC-MV they are the softmax of its scores, which lie close together.
+    /// Each option's probability. For CVC-MV, this is the softmax of scores that lie close together.
     pub probabilities: Vec<f32>,
 }
 
-/// What a premise says of one hypothesis.
+/// The predicted relation between a premise and a hypothesis.
 #[derive(Debug, Clone, PartialEq)]
 pub struct PairPrediction {
     /// The likeliest of [`Label::THREE`].
     pub label: Label,
-    /// One for each of them. For CVC-MV they are the softmax of its scores, which lie close together.
+    /// Each label's probability. For CVC-MV, this is the softmax of scores that lie close together.
     pub probabilities: Vec<f32>,
-    /// Whether entailment outweighs the other two together.
+    /// Whether entailment outweighs neutral and contradiction together.
     pub(crate) entails_by_sum: bool,
 }
 
@@ -128,45 +128,45 @@ pub struct PairPrediction {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct SelectPrediction {
-    /// Their indices, ascending; there may be none.
+    /// The indices of the selected nodes, in ascending order. There may be none.
     pub selected: Vec<usize>,
-    /// One for each node of the document: the probability that it is part of the answer, or a half
-    /// plus CVC-MV's score for yes less that for no, or the share of its words that
-    /// are tagged, or a [`crate::Rule`]'s score.
+    /// Each node's score: the probability that it is part of the answer, or 0.5 plus CVC-MV's score for
+    /// yes minus its score for no, or the share of its words that are tagged, or a [`crate::Rule`]'s
+    /// score.
     pub scores: Vec<f32>,
 }
 
-/// The answer to one span question, and its rivals.
+/// The answer to one span question, with the other candidate answers.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SpanPrediction {
-    /// Never empty.
+    /// The candidate answers, best first. There is always at least one.
     pub(crate) candidates: Vec<Candidate>,
     /// Whether no answer would have won, had it been allowed.
     pub(crate) would_abstain: bool,
 }
 
 impl SpanPrediction {
-    /// The answer.
+    /// Returns the highest-scoring candidate, which is the model's answer.
     pub fn best(&self) -> &Candidate {
         &self.candidates[0]
     }
 
-    /// Distinct answers, from the best down.
+    /// Returns the distinct candidate answers, best first.
     pub fn candidates(&self) -> &[Candidate] {
         &self.candidates
     }
 }
 
-/// A piece of the passage, or no answer.
+/// A candidate answer: a span of the passage, or no answer.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Candidate {
-    /// The passage's bytes; `None` for no answer.
+    /// The span's byte range in the passage, or `None` for no answer.
     pub range: Option<Range<usize>>,
     /// The start logit plus the end logit, which can be compared across windows and passages. For
     /// CVC-MV it is the sum of its two scores, which only ranks one example's candidates.
     pub score: f32,
-    /// The robust branch's probability of this start, times that of this end. Each is a softmax
-    /// over the tokens of all the passage's windows, and no answer.
+    /// The robust branch's probability of this start, times its probability of this end. Each is a
+    /// softmax over the tokens of all the passage's windows, and no answer.
     pub probability: f32,
 }

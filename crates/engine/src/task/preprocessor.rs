@@ -16,11 +16,11 @@ use crate::{Error, TruncationStats};
 /// How a model scores nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum NodeScoring {
-    /// At the marker after each.
+    /// Each node is scored at the marker token that follows it.
     Marked,
-    /// As a cross-encoder, which reads each by itself.
+    /// Each node is scored on its own, by a cross-encoder.
     Ranked,
-    /// By tagging their words.
+    /// Each node is scored by tagging its words.
     Tagged { is_soft: bool },
 }
 
@@ -32,9 +32,9 @@ pub(crate) struct Preprocessor {
     pub(crate) max_length: usize,
     /// For multiple choice, whether the passage is a sequence's second part.
     pub(crate) question_first: bool,
-    /// The tokens that neighbouring windows share.
+    /// The number of tokens that neighbouring windows share.
     pub(crate) overlap: usize,
-    /// What cannot be cut may run past `max_length`, as far as this.
+    /// The encoder's position limit. Text that cannot be truncated may exceed `max_length` up to this.
     pub(crate) positions: usize,
     pub(crate) tagger: Arc<dyn Tagger>,
     pub(crate) nodes: NodeScoring,
@@ -65,7 +65,7 @@ impl Preprocessor {
         }
     }
 
-    /// Tokenises in parallel, and each passage once, for these views.
+    /// Tokenises examples for these views, in parallel. Each distinct passage is tokenised once.
     pub(crate) fn encode_all<'a>(
         &self,
         examples: impl IntoIterator<Item = &'a Example>,
@@ -92,7 +92,7 @@ impl Preprocessor {
     }
 }
 
-/// Works on each distinct text once, in parallel.
+/// Applies `work` once to each distinct text, in parallel.
 pub(super) fn for_distinct<'a, T: Send>(
     texts: impl Iterator<Item = &'a str>,
     work: impl Fn(&str) -> Result<T, cvcqa_models::Error> + Sync,
@@ -106,7 +106,7 @@ pub(super) fn for_distinct<'a, T: Send>(
         .collect()
 }
 
-/// Works in parallel, yet the error is always the first item's.
+/// Applies `work` to each item in parallel, and returns the earliest item's error if any fail.
 pub(super) fn in_order<T: Send, R: Send>(
     items: Vec<T>,
     work: impl Fn(T) -> Result<R, Error> + Sync + Send,
@@ -117,7 +117,7 @@ pub(super) fn in_order<T: Send, R: Send>(
 
 #[cfg(test)]
 impl Preprocessor {
-    /// Over BERT's five special tokens and then `words`.
+    /// Creates a preprocessor whose vocabulary is BERT's five special tokens followed by `words`.
     pub(crate) fn for_words(task: Task, words: &[&str], max_length: usize, overlap: usize) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let config = cvcqa_models::BertConfig::new(1, 4, 1);
@@ -138,7 +138,7 @@ impl Preprocessor {
     }
 }
 
-/// A sequence as words, with `|` for each special token.
+/// Spells a sequence as words, with `|` for each special token.
 #[cfg(test)]
 pub(super) fn spelled(
     preprocessor: &Preprocessor,

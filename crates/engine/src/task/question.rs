@@ -10,13 +10,13 @@ use crate::config::View;
 
 #[derive(Debug, Clone)]
 pub(super) struct Question {
-    /// Unless a view divides the question, the parts mean nothing.
+    /// Each token with its part of the question. The parts are valid only if a view divides the question.
     tokens: Vec<(u32, Part)>,
     pub(super) was_cut: bool,
 }
 
 impl Question {
-    /// Keeps at most `limit` tokens. Muting deletes tokens, so what is left is tokenised as it was.
+    /// Tokenises a question, keeping at most `limit` tokens. Muting deletes tokens, and never retokenises.
     pub(super) fn new(
         preprocessor: &Preprocessor,
         text: &str,
@@ -33,7 +33,7 @@ impl Question {
         for (_, word, part) in partition.iter().flatten().flat_map(Partition::parts) {
             by_byte[word].fill(part);
         }
-        // A token that straddles two words, as "don" in "don't" does, goes with the weightier.
+        // A token that straddles two words, as "don" in "don't" does, goes with the content word.
         let part = |token: Range<usize>| {
             let weighty = by_byte[token].iter().find(|&&part| part != Part::Stop);
             weighty.copied().unwrap_or(Part::Stop)

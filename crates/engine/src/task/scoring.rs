@@ -38,7 +38,7 @@ pub(crate) type Metric = (&'static str, fn(Score) -> f64);
 
 /// Scores the answers to one set.
 pub(crate) trait Scorer: Send + Sync {
-    /// Names [`Score::main`].
+    /// Returns the name of the metric in [`Score::main`].
     fn metric(&self) -> &'static str;
 
     /// Lists the metrics that a report gives beside the main one.
@@ -46,7 +46,7 @@ pub(crate) trait Scorer: Send + Sync {
         &[]
     }
 
-    /// Names the scorer, if its task has several.
+    /// Returns the scorer's name, if its task has several scorers.
     fn name(&self) -> Option<&'static str> {
         None
     }
@@ -58,14 +58,14 @@ pub(crate) trait Scorer: Send + Sync {
         None
     }
 
-    /// Gives the expected score of each way to guess, in the same order for every example.
+    /// Returns the expected score of each way to guess, in the same order for every example.
     fn guesses(&self, example: &Example) -> Vec<f64>;
 
     fn answer_to_score(&self, response: &Response) -> Option<Answer> {
         response.answer.clone()
     }
 
-    /// A missing answer is wrong, even where [`Answer::None`] would be right.
+    /// Scores a response. A missing answer is wrong, even where [`Answer::None`] would be right.
     fn score_response(&self, example: &Example, response: &Response) -> Score {
         let answer = self.answer_to_score(response);
         answer.map_or_else(Score::default, |answer| self.score(example, &answer))
@@ -77,7 +77,7 @@ pub(crate) fn scorer_for(examples: &[Example], merge: Merge) -> Arc<dyn Scorer> 
     rules(examples[0].task()).scorer(examples, merge)
 }
 
-/// Gives the mean of the main score, as a percentage.
+/// Returns the mean of the main score, as a percentage.
 pub(crate) fn mean_score(examples: &[Example], predictions: &[Prediction]) -> f64 {
     let scorer = scorer_for(examples, Merge::default());
     let score = |(example, prediction): (_, &Prediction)| {

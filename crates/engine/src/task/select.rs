@@ -118,7 +118,7 @@ impl Scorer for SelectTask {
         }
     }
 
-    /// The guesses are as many random nodes as the gold has, no node, and every node.
+    /// Returns the expected scores of as many random nodes as the gold has, of no node, and of every node.
     fn guesses(&self, example: &Example) -> Vec<f64> {
         let Example::Select(page) = example else {
             return Vec::new();

@@ -19,7 +19,7 @@ use super::{TaskRules, position_by_thirds};
 use crate::Error;
 use crate::config::View;
 
-/// The most places at which a random span is tried.
+/// The maximum number of positions at which a random span is tried, to estimate the chance score.
 const GUESSED_PLACES: usize = 256;
 
 pub(super) struct SpanTask;
@@ -46,7 +46,7 @@ impl TaskRules for SpanTask {
         Ok(encoded.into_iter().map(Encoded::Span).collect())
     }
 
-    /// The scorer depends on the set's language, and on whether it has unanswerable questions.
+    /// Chooses the scorer by the set's language, and by whether it has unanswerable questions.
     fn scorer(&self, examples: &[Example], _: Merge) -> Arc<dyn Scorer> {
         let mut spans = examples.iter().flat_map(Example::as_span);
         let has_unanswerable = spans.any(SpanExample::is_unanswerable);
@@ -112,7 +112,7 @@ impl Scorer for SpanScorer {
         }
     }
 
-    /// The guesses are a random span of the gold's length, and no answer.
+    /// Returns the expected scores of a random span of the gold answer's length, and of no answer.
     fn guesses(&self, example: &Example) -> Vec<f64> {
         let score = |answer| Scorer::score(self, example, &answer).main;
         let Some(Answer::Text(gold)) = SpanTask.gold(example) else {

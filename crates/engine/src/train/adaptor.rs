@@ -14,15 +14,15 @@ use crate::run::Spread;
 use crate::task::RERANKED_SPANS;
 use crate::{Error, seed};
 
-/// The paper's.
+/// The batch size that the CVC paper uses.
 const BATCH_SIZE: usize = 24;
 
 /// The cross-entropy of CVC-MV's scores. It is small enough to stay on the CPU.
 pub(super) struct MvLoss {
     pub(super) form: AdaptorForm,
-    /// The robust branch's, then the shortcuts'.
+    /// The cached outputs of the robust branch, followed by those of the shortcut branches.
     pub(super) logits: Vec<BranchOutputs>,
-    /// By example, then by row.
+    /// The gold slots, indexed by example and row.
     pub(super) gold: Vec<Vec<usize>>,
 }
 
@@ -74,7 +74,7 @@ impl MvLoss {
         self.adaptor(&trainer.state().parameters)
     }
 
-    /// The spread of each shortcut's `c`.
+    /// Returns the spread of each shortcut's `c`.
     pub(super) fn spreads(&self, adaptor: &Adaptor) -> Result<Vec<Spread>, Error> {
         let c = adaptor.c(&gather(&self.logits, &Vec::from_iter(0..self.gold.len())))?;
         Ok(c.into_iter().map(spread).collect())

@@ -23,8 +23,8 @@ pub(super) struct AuxiliaryOutputs {
 }
 
 impl Job {
-    /// Reads what the loss needs from the run's folder, making it first if it is not there. That is
-    /// only ever so before the first step, when `start` still holds the backbone's weights.
+    /// Reads the outputs that the loss needs from the run's folder, computing them if they are missing.
+    /// That only happens before the first step, when `start` still holds the backbone's weights.
     pub(super) fn auxiliary_outputs(
         &self,
         start: &Parameters,
@@ -83,7 +83,7 @@ impl Job {
         )
     }
 
-    /// The outputs of an ordinary run on a view, which is begun, resumed or found finished in `path`.
+    /// Returns the outputs of a conventional run on a view, which is started, resumed or reused in `path`.
     fn conventional(
         &self,
         view: View,

@@ -2,23 +2,23 @@
 
 use crate::{Error, seed};
 
-/// Examples are sorted by length within pools of this many batches: enough for a batch's lengths to
-/// be alike, and few enough for its company to change from epoch to epoch.
+/// Examples are sorted by length within pools of this many batches: enough for a batch's lengths to be
+/// similar, and few enough for its members to change from epoch to epoch.
 const POOL_BATCHES: usize = 50;
 
 /// Batches that can begin at any step, which is what makes resuming exact.
 pub(crate) trait BatchSource<T> {
-    /// The examples of the step with this index, from 0.
+    /// Returns the examples of the step with this zero-based index.
     fn batch(&mut self, step: u64) -> Result<&[T], Error>;
 }
 
-/// Shuffled batches of examples of like length. Each epoch has every example once.
+/// Shuffled batches of examples of similar length. Each epoch has every example once.
 #[derive(Debug, Clone)]
 pub(crate) struct ByLength {
     lengths: Vec<usize>,
     batch_size: usize,
     seed: u64,
-    /// The last epoch that was asked for.
+    /// The most recently requested epoch, with its batches.
     current: Option<(u64, Vec<Vec<usize>>)>,
 }
 

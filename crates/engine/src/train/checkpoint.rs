@@ -11,7 +11,7 @@ use super::trainer::Replica;
 use crate::run::{LOG, PLOT, RESUME_STATE, RunWriter, plot, tensors};
 use crate::{Error, Event, Observer};
 
-/// A parameter's moments are stored under its name with these in front.
+/// The prefixes that are added to a parameter's name to store its Adam moments.
 const MOMENTS: [&str; 2] = ["optimizer.mean.", "optimizer.variance."];
 
 /// How far a run has come. There is no random state to keep.
@@ -20,16 +20,16 @@ pub(crate) struct Progress {
     pub(crate) step: u64,
     pub(crate) chosen_step: u64,
     pub(crate) valid_score: Option<f64>,
-    /// For node selection, the chosen step's.
+    /// For node selection, the tuned threshold at the chosen step.
     pub(crate) threshold: Option<f32>,
-    /// For pre-training, where in the corpus it is.
+    /// For pre-training, the position in the corpus.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stream: Option<serde_json::Value>,
     /// The length of the metrics log. The log is written first, so after a kill it may run ahead.
     log_lines: usize,
     #[serde(skip)]
     log: Vec<String>,
-    /// Why the latest state could not be read, until another has been saved.
+    /// The error from reading the latest checkpoint, kept until another has been saved.
     #[serde(skip)]
     damage: Option<String>,
 }

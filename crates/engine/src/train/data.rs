@@ -1,4 +1,4 @@
-//! The examples that a run learns from and chooses by.
+//! A run's training and validation examples.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::run::{Checksum, Manifest, RunFolder};
 use crate::task::{Encoded, Preprocessor};
 use crate::{Error, TruncationStats, seed};
 
-/// Labelled examples to train on, and others to choose a checkpoint by.
+/// Labelled examples for training, and a validation set for choosing a checkpoint.
 #[derive(Debug, Clone)]
 pub struct TrainingData {
     train: Vec<Example>,
@@ -25,19 +25,19 @@ pub struct TrainingData {
 /// `train` and `valid`, tokenised once for the whole run.
 #[derive(Debug)]
 pub(super) struct EncodedData {
-    /// Only what can be trained on.
+    /// The encoded training examples, without those that cannot be trained on.
     pub(super) train: Vec<Encoded>,
     pub(super) train_examples: Vec<Example>,
-    /// Of the attacked examples among them.
+    /// The checksum of the attacked examples that were added to the training set.
     pub(super) augmentation: Checksum,
-    /// Of all of `train`.
+    /// The truncation statistics of the whole training set, including unusable examples.
     pub(super) train_fit: TruncationStats,
     pub(super) valid: Vec<Encoded>,
     pub(super) valid_examples: Vec<Example>,
 }
 
 impl TrainingData {
-    /// Examples without an answer are left out. Without any in `valid`, the last step is kept.
+    /// Keeps only the labelled examples. If `valid` has none, training keeps its last step.
     pub fn new(mut train: Vec<Example>, mut valid: Vec<Example>) -> Self {
         train.retain(Example::is_labelled);
         valid.retain(Example::is_labelled);
@@ -50,13 +50,13 @@ impl TrainingData {
         }
     }
 
-    /// Adds examples that the finished model will be asked. One that it could not take is then an
-    /// error before training, and not after. Only their lengths and numbers of options are read.
+    /// Adds examples that the finished model will be asked, so that one it cannot accept causes an error
+    /// before training rather than after. Only their lengths and numbers of options are read.
     pub fn to_be_asked(self, later: Vec<Example>) -> Self {
         Self { later, ..self }
     }
 
-    /// Gives the file that [`crate::TaggerKind::Nlprule`] needs when a run starts.
+    /// Sets the file that [`crate::TaggerKind::Nlprule`] needs when a run starts.
     pub fn with_tagger_data(self, file: PathBuf) -> Self {
         Self {
             tagger_data: Some(file),
@@ -64,7 +64,7 @@ impl TrainingData {
         }
     }
 
-    /// Gives what [`Settings::augment`] needs to attack spans.
+    /// Sets the WordNet database that [`Settings::augment`] needs to attack spans.
     pub fn with_wordnet(self, wordnet: WordNet) -> Self {
         Self {
             wordnet: Some(wordnet),
@@ -72,17 +72,17 @@ impl TrainingData {
         }
     }
 
-    /// The labelled examples to train on.
+    /// Returns the labelled training examples.
     pub fn train(&self) -> &[Example] {
         &self.train
     }
 
-    /// The labelled examples to choose by.
+    /// Returns the labelled validation examples.
     pub fn valid(&self) -> &[Example] {
         &self.valid
     }
 
-    /// Other examples to train on, and none to choose by.
+    /// Returns a copy with other training examples and no validation set.
     pub(crate) fn with_train_only(&self, train: Vec<Example>) -> Self {
         Self {
             train,
@@ -98,12 +98,12 @@ impl TrainingData {
             .any(SpanExample::is_unanswerable)
     }
 
-    /// Of `train` and of `valid`.
+    /// Returns the checksums of `train` and `valid`.
     pub(crate) fn checksums(&self) -> [Checksum; 2] {
         [&self.train, &self.valid].map(|examples| checksum(examples))
     }
 
-    /// How the data differs from what a run began with.
+    /// Lists how the data differs from what a run began with.
     pub(crate) fn changes_from(&self, manifest: &Manifest) -> Vec<String> {
         let sets = [("train", &manifest.train), ("valid", &manifest.valid)]
             .into_iter()
@@ -128,7 +128,7 @@ impl TrainingData {
                 "a constant c is tuned on valid, and there is none".into(),
             ));
         }
-        // Every seed and method meets the same part.
+        // The sample's seed is fixed, so that every run seed and method trains on the same subset.
         let count = (settings.train_fraction * self.train.len() as f64).ceil() as usize;
         let mut examples = sample(self.train.clone(), count, 0);
         let attacked = self.attacked(&examples, settings)?;
@@ -165,7 +165,7 @@ impl TrainingData {
         }
     }
 
-    /// They borrow from these examples alone, and never have the seed of an evaluation's attacks.
+    /// Builds attacked copies. They borrow only from these examples, and never use an evaluation's seed.
     fn attacked(&self, examples: &[Example], settings: &Settings) -> Result<Vec<Example>, Error> {
         let attacks = settings.augmenting_attacks()?;
         if settings.task == Task::Span && !attacks.is_empty() && self.wordnet.is_none() {
@@ -173,7 +173,7 @@ impl TrainingData {
                 "cannot augment spans without WordNet".into(),
             ));
         }
-        // Sentences that were always added last would teach a model only to pass over the last.
+        // Sentences that were always added last would only teach a model to ignore the last sentence.
         let attacker =
             Attacker::new(seed::derive(settings.seed, "augmentation", &[])).at(Position::Random);
         let attacker = self
@@ -197,7 +197,7 @@ impl TrainingData {
 }
 
 impl RunFolder {
-    /// Whether these are the very examples that it was trained on and chosen by.
+    /// Returns whether these are exactly the run's training and validation examples.
     pub fn was_trained_on(&self, data: &TrainingData) -> bool {
         data.changes_from(&self.manifest).is_empty()
     }

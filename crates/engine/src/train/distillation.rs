@@ -22,7 +22,7 @@ pub(super) struct Distillation<'a> {
     /// Runs the weights that training started from.
     pub(super) start: Forward<'a>,
     pub(super) view: View,
-    /// Its share of the loss.
+    /// The share of the loss that self-distillation contributes.
     pub(super) weight: f32,
 }
 
@@ -96,8 +96,8 @@ impl Distillation<'_> {
     }
 }
 
-/// The softened distribution of `logits`, which are over the original's slots, over the variant's.
-/// An inserted token gets 0, and so does a slot that the loss leaves out.
+/// Maps the softened distribution of `logits` from the original's slots to the variant's. An inserted
+/// token gets 0, and so does a slot that the loss leaves out.
 fn soft_targets(
     own: &EncodedSpan,
     change: &Change,

@@ -47,7 +47,7 @@ pub(super) struct Job {
     pub(super) start: Option<Network>,
 }
 
-/// How some predictions did on `valid`.
+/// The result of scoring predictions on `valid`.
 struct Validation {
     metric: &'static str,
     score: f64,
@@ -158,7 +158,8 @@ impl Job {
         (batches, optimiser)
     }
 
-    /// Times a few steps on a copy of the weights. The first is not counted, since it allocates.
+    /// Estimates the steps that fit in `time`, on a copy of the weights. The first allocates, so is not
+    /// timed.
     pub(super) fn steps_within(&self, time: Duration, state: &Replica) -> Result<u64, Error> {
         let (objective, (mut batches, optimiser)) = (self.objective(), self.plan());
         let mut trainer = Trainer::new(state.clone(), 0, optimiser, &self.compute);
@@ -276,7 +277,7 @@ impl Job {
         self.writer.write_tensors(WEIGHTS, weights)
     }
 
-    /// By CVC-MV if there is an adaptor.
+    /// Scores the outputs on `valid`: by CVC-MV if there is an adaptor, otherwise by the robust branch.
     fn validate(
         &self,
         scores: &[BranchOutputs],
@@ -298,7 +299,7 @@ impl Job {
         })
     }
 
-    /// The spread of each `c`, and for nodes CVC-MV's threshold.
+    /// Fits and saves the c-adaptor. Returns the spread of each `c`, and for nodes CVC-MV's threshold.
     pub(super) fn fit_adaptor(
         &self,
         observer: &mut dyn Observer,
@@ -346,7 +347,7 @@ impl Job {
         Ok((loss.spreads(&adaptor)?, threshold))
     }
 
-    /// By the robust branch, and for the adaptor by the others too.
+    /// Runs the robust branch on the examples, and the shortcut branches too when fitting the adaptor.
     pub(super) fn score(
         &self,
         weights: &Parameters,

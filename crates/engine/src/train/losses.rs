@@ -8,7 +8,7 @@ use cvcqa_cvc::{
 
 use crate::config::{Method, Settings, TaskProfile};
 
-/// Returns `None` if the program brings its own loss.
+/// Returns the loss of the settings' method, or `None` if the caller supplies a custom loss.
 pub(super) fn loss_of(settings: &Settings) -> Option<Arc<dyn Loss>> {
     let default_penalty = TaskProfile::of(settings.task).entropy_penalty;
     let penalty = settings.entropy_penalty.unwrap_or(default_penalty);

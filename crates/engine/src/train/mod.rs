@@ -52,7 +52,7 @@ pub struct Training {
 impl Training {
     /// Begins a run in a new or empty folder, or with `replace` in place of another run.
     ///
-    /// The folder is touched only once the settings, the data and the backbone have proved sound.
+    /// The folder is touched only once the settings, the data and the backbone have been validated.
     pub fn start(
         path: &Path,
         settings: Settings,
@@ -161,8 +161,8 @@ impl Training {
         })
     }
 
-    /// Takes up an unfinished run at its last checkpoint; it needs no backbone. On the CPU it ends
-    /// with the very weights of an unbroken run.
+    /// Resumes an unfinished run from its last checkpoint, which needs no backbone. On the CPU it ends
+    /// with exactly the weights of an uninterrupted run.
     ///
     /// Settings or data that would change the branches are refused.
     pub fn resume(
@@ -200,8 +200,8 @@ impl Training {
         })
     }
 
-    /// Makes a run at `path` of the branches of a finished CVC run and a new c-adaptor. The settings
-    /// may differ from that run's only in the adaptor's and the evaluation's.
+    /// Creates a run at `path` from the branches of a finished CVC run and a newly fitted c-adaptor.
+    /// Only the adaptor and evaluation settings may differ from the original run's.
     pub fn refit(
         from: &RunFolder,
         path: &Path,
@@ -269,8 +269,8 @@ impl Training {
         Ok(summary)
     }
 
-    /// Gives the loss of a run whose method is [`Method::Custom`], on starting and on resuming. If it
-    /// needs a bias or a teacher, the settings say which, as for a rival method.
+    /// Sets the loss of a run whose method is [`Method::Custom`], on starting and on resuming. If it
+    /// needs a bias or a teacher, the settings say which, as for a debiasing baseline.
     pub fn with_loss(mut self, loss: impl Loss + 'static) -> Result<Self, Error> {
         let method = self.job.manifest.settings.method;
         if method != Method::Custom {
@@ -282,8 +282,8 @@ impl Training {
         Ok(self)
     }
 
-    /// How much work a kill may lose: five minutes, unless set. The state is also saved after each
-    /// epoch, and on stopping.
+    /// Sets the time between checkpoints, which is five minutes by default. The state is also saved
+    /// after each epoch, and on stopping.
     pub fn save_every(mut self, interval: Duration) -> Self {
         self.job.save_interval = interval;
         self
@@ -335,7 +335,7 @@ impl Training {
         self.job.run(self.progress, self.state, observer)
     }
 
-    /// The tokens of every step, for the benchmark's peers. Not a stable interface.
+    /// Returns the tokens of every step, for the benchmark's baselines. This is not a stable interface.
     #[doc(hidden)]
     pub fn batches_as_json(&self) -> serde_json::Value {
         self.job.batches_as_json()
@@ -355,7 +355,7 @@ fn refuse_changes(settings: &Settings, data: &TrainingData, run: &RunFolder) -> 
     }
 }
 
-/// It also proves that the model can take the examples that it will be asked later.
+/// Chooses the c-adaptor's input, and checks that the model can accept the examples to be asked later.
 fn adaptor_input(
     settings: &Settings,
     preprocessor: &Preprocessor,

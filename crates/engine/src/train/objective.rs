@@ -21,7 +21,7 @@ pub(super) struct TrainingObjective<'a> {
     pub(super) settings: &'a Settings,
     pub(super) config: &'a BertConfig,
     pub(super) tokenizer: &'a Tokenizer,
-    /// All with targets.
+    /// The training examples, all of which have targets.
     pub(super) examples: &'a [Encoded],
     pub(super) variants: Variants<'a>,
     pub(super) distillation: Option<Distillation<'a>>,
@@ -39,7 +39,7 @@ impl TrainingObjective<'_> {
         (0..example.sequences()).map(move |index| example.sequence(self.tokenizer, view, index))
     }
 
-    /// The tokens that a batch puts through the encoder, before any counterfactual change.
+    /// Counts the tokens that a batch puts through the encoder, before any counterfactual change.
     pub(super) fn tokens(&self, batch: &[usize]) -> usize {
         let in_view = |view| {
             batch
@@ -53,7 +53,7 @@ impl TrainingObjective<'_> {
             .sum()
     }
 
-    /// What the branch with this index makes of all the examples' sequences, end to end.
+    /// Runs the forward pass of the branch with this index on all the examples' sequences, end to end.
     fn read(
         &self,
         network: &Network,
@@ -80,11 +80,11 @@ impl TrainingObjective<'_> {
         network.read(branch, &batch.with_shared_dropout_seed(shared_seed))
     }
 
-    /// For each slot of the examples' rows, which of `outputs` fills it, or the place after the last.
+    /// Returns the index in `outputs` that fills each slot of each row, or one past the end for the logit 0.
     fn rows(&self, outputs: &Tensor<1>, view: View, examples: &[Variant]) -> Vec<Vec<usize>> {
         let [count] = outputs.dims();
         let examples = examples.iter().map(|example| &*example.encoded);
-        // Reading them makes a GPU wait, so it is done only if need be.
+        // Reading the values makes a GPU wait, so it is done only when needed.
         let values: Vec<f32> = if examples.clone().any(|example| example.rows_need_outputs()) {
             outputs.to_data().iter().collect()
         } else {
@@ -104,7 +104,7 @@ impl TrainingObjective<'_> {
         rows
     }
 
-    /// The mean of the summaries of each of the examples' rows, `[rows, width]`.
+    /// Returns the mean summary vector of each of the examples' rows, `[rows, width]`.
     fn features(&self, reading: &Reading, examples: &[Variant], row_counts: &[usize]) -> Tensor<2> {
         let (mut of_rows, mut total) = (Vec::new(), 0);
         for (example, &rows) in examples.iter().zip(row_counts) {
@@ -135,7 +135,7 @@ impl TrainingObjective<'_> {
             .collect()
     }
 
-    /// Adds all but the states that a loss may need.
+    /// Fills in everything that a loss may need, except for the hidden states.
     fn complete(
         &self,
         input: &mut LossInput,
@@ -239,7 +239,7 @@ impl Objective for TrainingObjective<'_> {
     }
 }
 
-/// A node's no has no output of its own, and shares the state of its yes.
+/// Returns each slot's hidden state. A node's "no" slot has no output, so it shares the state of "yes".
 fn slot_states(reading: &Reading, rows: &[Vec<usize>]) -> SlotStates {
     let [outputs] = reading.scores.dims();
     let each = outputs / reading.states.dims()[0];
@@ -256,7 +256,7 @@ fn slot_states(reading: &Reading, rows: &[Vec<usize>]) -> SlotStates {
     SlotStates::new(reading.states.clone(), of_slots.collect())
 }
 
-/// `[rows]` to `[examples]`, given how many rows each example has.
+/// Averages losses from `[rows]` to `[examples]`, given how many rows each example has.
 pub(super) fn mean_of_rows(losses: Tensor<1>, counts: &[usize]) -> Tensor<1> {
     let width = counts.iter().copied().max().unwrap_or(0);
     let shares = |&count: &usize| (0..width).map(move |row| f32::from(row < count) / count as f32);

@@ -1,4 +1,4 @@
-//! Making a trained model robust, and proving it.
+//! Making a trained model robust, and verifying the result.
 //!
 //! The model is fine-tuned on counterfactual examples, its new weights are blended with the old ones
 //! as far as the clean score allows, and the result is compared with the original on held-out data.
@@ -24,25 +24,25 @@ use crate::run::{FINE_TUNED, ORIGINAL, RunFolder, RunWriter, TAGGER, tensors};
 use crate::{Error, Event, Observer};
 pub use blending::Blend;
 
-/// What to repair a model with, and what to hold it to.
+/// The data, settings and gates for repairing a model.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Repair<'a> {
     /// The examples to train on, and to tune a threshold for nodes on.
     pub data: TrainingData,
-    /// The attacks of the proof.
+    /// The evaluation whose attacks are used to compare the original and the repaired model.
     pub evaluation: Evaluation<'a>,
-    /// The clean examples of the proof.
+    /// The clean test examples on which the two models are compared.
     pub test: Vec<Example>,
-    /// More clean sets for the proof, such as other domains, each with its name.
+    /// More clean sets for the comparison, such as other domains, each with its name.
     pub controls: Vec<(String, Vec<Example>)>,
     /// Clean sets that the model has not been trained on, to choose the blend by. None is reported.
     pub selection: Vec<(String, Vec<Example>)>,
-    /// How to fine-tune. Without `max_steps`, the steps follow from `time`.
+    /// The fine-tuning settings. Without `max_steps`, the number of steps is derived from `time`.
     pub settings: Settings,
     /// The most time that fine-tuning should take. A few timed steps turn it into a number of steps.
     pub time: Duration,
-    /// What the repaired model must show.
+    /// The limits that the repaired model must meet.
     pub gates: Gates,
     /// Whether to go on with a repair that was begun in the folder.
     pub resume: bool,
@@ -50,33 +50,33 @@ pub struct Repair<'a> {
     pub replace: bool,
 }
 
-/// How a repair came out.
+/// The results of a repair.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Repaired {
-    /// Of the original model, on a sample of the test set.
+    /// The audit of the original model, on a sample of the test set.
     pub audit: Audit,
-    /// The examples that training drew from.
+    /// The number of examples that training drew from.
     pub train: usize,
-    /// The examples that were kept out of training and choosing, since a reported set has their passage.
+    /// The number of examples kept out of training and selection, as a reported set has their passage.
     pub withheld: usize,
-    /// The optimiser's steps.
+    /// The number of optimiser steps that were taken.
     pub steps: u64,
     /// The blends that were tried, in order.
     pub blends: Vec<Blend>,
-    /// The share of the fine-tuned weights in the one that was kept.
+    /// The share of the fine-tuned weights in the blend that was kept.
     pub share: f64,
-    /// The original model, as A, against the repaired one.
+    /// The comparison of the original model (A) with the repaired model (B).
     #[serde(flatten)]
     pub comparison: Comparison,
     /// The verdict on each limit.
     pub gates: Vec<Gate>,
-    /// Whether all were kept.
+    /// Whether every gate passed.
     pub passed: bool,
 }
 
 impl<'a> Repair<'a> {
-    /// The recipe for this model's task, in 30 minutes, chosen on `data`'s validation set.
+    /// Creates the default 30-minute repair for the model's task, which selects on `data`'s validation set.
     pub fn new(
         model: &Model,
         data: TrainingData,
@@ -108,13 +108,13 @@ impl<'a> Repair<'a> {
         })
     }
 
-    /// Whether a repair has been begun in this folder.
+    /// Returns whether a repair has been begun in this folder.
     pub fn exists(path: &Path) -> bool {
         RunFolder::exists(&path.join(FINE_TUNED))
     }
 
-    /// Leaves the repaired model in `path` as a run, whether or not it passes. Both models answer on
-    /// `compute`, so that they differ in their weights alone.
+    /// Repairs the model and saves it in `path` as a run, whether or not it passes. Both models answer
+    /// on `compute`, so that they differ in their weights alone.
     pub fn run(
         mut self,
         model: &Model,
@@ -147,7 +147,7 @@ impl<'a> Repair<'a> {
         )?;
         let checksum = tensors::checksum(&origin.weights, &Default::default());
         let writer = self.claim((model, &checksum), path, is_resumed)?;
-        // Or a new threshold alone would pass for a repair.
+        // Tune the original's threshold too, or a new threshold alone would look like a repair.
         let original = self.with_tuned_threshold(original, observer)?.0;
 
         observer.notify(Event::Repairing {
@@ -249,7 +249,7 @@ impl<'a> Repair<'a> {
         Ok(writer)
     }
 
-    /// Published attacks are left to the comparison, since they cannot be sampled with the rest.
+    /// Audits a sample. Published attacks are left to the comparison, as they cannot be sampled with it.
     fn audit(&self, model: &Model, observer: &mut dyn Observer) -> Result<Audit, Error> {
         let sample =
             cvcqa_data::sample(self.test.clone(), Audit::sample_size(model, &self.test)?, 0);

@@ -13,16 +13,16 @@ use crate::Error;
 use crate::config::{Compute, Settings};
 use crate::predict::within_budget;
 
-/// Something to minimise.
+/// A training objective, whose loss is minimised.
 pub(crate) trait Objective: Sync {
     /// An example, or its index.
     type Example: Clone + Send + Sync;
 
-    /// How much memory an example takes, in the units of [`Optimiser::pass_budget`].
+    /// Returns how much memory an example takes, in the units of [`Optimiser::pass_budget`].
     fn size(&self, example: &Self::Example) -> usize;
 
-    /// The loss of each example, `[examples]`, on the device of `parameters`. Any randomness must
-    /// follow from the pass.
+    /// Returns the loss of each example, `[examples]`, on the device of `parameters`. Any randomness
+    /// must be derived from the pass.
     fn losses(
         &self,
         parameters: &Parameters,
@@ -73,7 +73,7 @@ impl Optimiser {
         }
     }
 
-    /// Adam with a falling rate, and a batch in one pass.
+    /// Returns settings for Adam with a decaying learning rate and no gradient accumulation.
     pub(crate) fn plain(steps: u64, learning_rate: f64) -> Self {
         Self {
             steps,
@@ -86,7 +86,7 @@ impl Optimiser {
         }
     }
 
-    /// A linear rise and a linear fall. No step is wasted on a rate of 0.
+    /// Returns the learning rate, with linear warm-up and decay. No step is wasted on a rate of 0.
     fn rate_at(&self, step: u64) -> f64 {
         let (step, steps) = (step as f64, self.steps as f64);
         let rising = (self.warmup * steps).round();
@@ -114,7 +114,7 @@ impl Optimiser {
 #[derive(Debug, Clone)]
 pub(crate) struct Replica {
     pub(crate) parameters: Parameters,
-    /// By parameter name; empty before the first step.
+    /// The Adam moments, by parameter name. It is empty before the first step.
     pub(crate) moments: BTreeMap<String, Moments>,
 }
 
@@ -140,7 +140,7 @@ impl Replica {
         }
     }
 
-    /// Takes the tensors out while it works, so that they are updated in place.
+    /// Applies an AdamW update. The tensors are moved out meanwhile, so that they are updated in place.
     fn update(&mut self, gradients: Vec<Tensor<1>>, settings: AdamW) {
         let named = std::mem::take(&mut self.parameters)
             .into_iter()
@@ -163,7 +163,7 @@ impl Replica {
     }
 }
 
-/// What one step came to.
+/// The results of one optimiser step.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Outcome {
     pub(crate) loss: f32,
@@ -173,7 +173,7 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    /// Its line in the metrics log.
+    /// Returns the step's line in the metrics log.
     pub(crate) fn as_json(&self, step: u64) -> serde_json::Value {
         serde_json::json!({
             "step": step,
@@ -186,9 +186,9 @@ impl Outcome {
 
 #[derive(Debug)]
 pub(crate) struct Trainer {
-    /// Alike on every device, since each applies the same update.
+    /// One replica per device. They stay identical, since each applies the same update.
     replicas: Vec<Replica>,
-    /// The steps taken.
+    /// The number of steps taken so far.
     pub(crate) step: u64,
     pub(crate) optimiser: Optimiser,
     compute: Compute,
@@ -267,7 +267,7 @@ impl Trainer {
         })
     }
 
-    /// The batch's mean loss, and on each device its gradients, in the order of the parameters.
+    /// Returns the batch's mean loss, and its gradients on each device in the order of the parameters.
     pub(crate) fn gradients<O: Objective>(
         &self,
         objective: &O,
@@ -277,7 +277,7 @@ impl Trainer {
         let shares = in_parallel(
             self.replicas.iter().enumerate().collect(),
             |(index, replica)| {
-                // Dealt in turn, because a batch is sorted by length.
+                // Examples are dealt round-robin, because a batch is sorted by length.
                 let share: Vec<_> = batch.iter().skip(index).step_by(count).cloned().collect();
                 self.accumulate(objective, &replica.parameters, &share, batch)
             },
@@ -287,8 +287,8 @@ impl Trainer {
         Ok((losses.iter().sum(), sum_across(gradients, &self.compute)))
     }
 
-    /// One device's part of the loss and of the gradients. Each pass is divided by the size of the
-    /// whole batch, so sums over passes and devices are means over it.
+    /// Computes one device's part of the loss and of the gradients. Each pass is divided by the size of
+    /// the whole batch, so sums over passes and devices are means over it.
     fn accumulate<O: Objective>(
         &self,
         objective: &O,

@@ -12,12 +12,12 @@ use crate::seed;
 use crate::task::{Encoded, Preprocessor, Target};
 
 /// With self-distillation, the share of the changed examples that only have words of their question
-/// swapped. They keep the model's way with a question that matches its passage poorly.
+/// swapped. They preserve the model's behaviour on a question that matches its passage poorly.
 const SWAPPED_QUESTIONS: f64 = 0.25;
 
-/// One example of a pass.
+/// A training example as one forward pass sees it, possibly in a counterfactual form.
 pub(super) struct Variant<'a> {
-    /// Its original's place in the training set.
+    /// The index of the original example in the training set.
     pub(super) index: usize,
     pub(super) encoded: Cow<'a, Encoded>,
     pub(super) change: Change,
@@ -27,13 +27,13 @@ pub(super) struct Variant<'a> {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Change {
     None,
-    /// More wrong options follow its own.
+    /// Extra wrong options follow the original options.
     MoreOptions,
-    /// These bytes of its passage are new, and the answer is the same.
+    /// These bytes were inserted into the passage, and the answer is the same.
     Inserted(Range<usize>),
-    /// The original's outputs say nothing about it.
+    /// The original's outputs say nothing about the variant.
     Other,
-    /// Words of its question are swapped. Its label may be wrong, so only self-distillation teaches it.
+    /// Words of the question are swapped. The label may be wrong, so only self-distillation trains on it.
     Question,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Variants<'a> {
         }
     }
 
-    /// It follows from the seed, the epoch and the example alone, so a resumed run meets the same.
+    /// Returns a step's variant. It depends only on the seed, epoch and example, so resuming reproduces it.
     pub(super) fn at_step(&self, step: u64, index: usize) -> Variant<'a> {
         let epoch = step / self.data.train.len().div_ceil(self.settings.batch_size) as u64;
         let seed = seed::derive(self.settings.seed, "counterfactual", &[epoch, index as u64]);
@@ -96,7 +96,7 @@ impl<'a> Variants<'a> {
         })
     }
 
-    /// `None` if the change leaves it too long for the model.
+    /// Encodes a counterfactual example. Returns `None` if the change makes it too long for the model.
     fn encode(&self, index: usize, made: Counterfactual) -> Option<Variant<'a>> {
         let (encoded, change) = match (&made.example, made.added) {
             (Example::Choice(example), _) => {
@@ -125,7 +125,7 @@ impl<'a> Variants<'a> {
 }
 
 impl Variant<'_> {
-    /// A frozen bias model's probabilities for its rows, given those for its original's.
+    /// Returns a frozen bias model's probabilities for the variant, given those for the original.
     ///
     /// The bias model has not seen the change. Where a slot is the right option under another
     /// question, it is taken to be as likely as that option. Elsewhere the bias prefers no slot.
@@ -133,12 +133,12 @@ impl Variant<'_> {
         self.probabilities(original, |row, gold| row[gold], |_, _| 1.0)
     }
 
-    /// The same for a frozen teacher, which is taken to be right about whatever it has not seen.
+    /// Returns a frozen teacher's probabilities, assuming that it is right about whatever it has not seen.
     pub(super) fn teacher(&self, original: &[Vec<f32>]) -> Vec<Vec<f32>> {
         self.probabilities(original, |_, _| 0.0, |slot, gold| f32::from(slot == gold))
     }
 
-    /// Over the slots that count in the loss.
+    /// Maps the original's probabilities to the variant's slots that count in the loss.
     fn probabilities(
         &self,
         original: &[Vec<f32>],

@@ -4,14 +4,14 @@ use burn::prelude::*;
 #[cfg(any(feature = "wgpu", feature = "cuda"))]
 use cvcqa_kernels::runtime;
 
-/// What a GPU is, and what it can hold.
+/// The properties and memory limits of a GPU.
 #[derive(Debug, Clone)]
 pub(super) struct Gpu {
     pub(super) name: String,
     pub(super) is_software: bool,
-    /// In bytes, if the driver tells.
+    /// The GPU's memory in bytes, if the driver reports it.
     pub(super) memory: Option<u64>,
-    /// In bytes.
+    /// The size of the largest buffer that the GPU can allocate, in bytes.
     pub(super) largest_buffer: u64,
     pub(super) has_collectives: bool,
 }

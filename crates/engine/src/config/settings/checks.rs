@@ -1,4 +1,4 @@
-//! Whether settings are sound, and whether they may replace a run's own.
+//! Validating settings, and checking whether they may replace a run's original settings.
 
 use std::fmt::Display;
 
@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{AdaptorOrder, Settings};
 use crate::Error;
 
-/// Less leaves no room for the special tokens, a question and a passage.
+/// A shorter sequence leaves no room for the special tokens, a question and a passage.
 const SHORTEST_MAX_LENGTH: usize = 8;
 
 impl Settings {
@@ -118,7 +118,7 @@ impl Settings {
         Ok(())
     }
 
-    /// How these settings differ from a run's own, in what would change its branches.
+    /// Lists the differences from a run's original settings that would change its branches.
     pub(crate) fn changes_from(&self, original: &Self) -> Vec<String> {
         // The data is compared by checksum, so it may move, and the adaptor is fitted last of all.
         const FREE: [&str; 15] = [
@@ -142,7 +142,7 @@ impl Settings {
     }
 }
 
-/// How two sets of settings differ, but for the `free` ones.
+/// Lists the differences between two sets of settings, ignoring the fields named in `free`.
 pub(crate) fn differences<T: Serialize>(old: &T, new: &T, free: &[&str]) -> Vec<String> {
     let (old, new) = (serde_json::json!(old), serde_json::json!(new));
     let fields = old.as_object().into_iter().flatten();

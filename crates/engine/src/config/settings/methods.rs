@@ -1,4 +1,4 @@
-//! What a method trains with, and which pairings make no sense.
+//! What each method trains with, and which combinations of settings are invalid.
 
 use cvcqa_attacks::Attack;
 use cvcqa_cvc::AdaptorKind;
@@ -12,7 +12,7 @@ use crate::config::profile::TaskProfile;
 use crate::config::view::View;
 
 impl Settings {
-    /// The attacks that `augment` names.
+    /// Returns the attacks that `augment` names.
     pub fn augmenting_attacks(&self) -> Result<Vec<Attack>, Error> {
         let (task, mut attacks) = (self.task, Attack::for_task(self.task).to_vec());
         let names = match &*self.augment.trim().to_lowercase() {
@@ -39,7 +39,7 @@ impl Settings {
         Ok(attacks)
     }
 
-    /// The bias model that is trained first, if the method may use one.
+    /// Returns the bias model that is trained first, if the method may use one.
     pub(crate) fn frozen_bias(&self) -> Option<Bias> {
         let usual = match (self.task, self.method) {
             (Task::Pair, Method::Drift) => Bias::View(View::NO_PREMISE),
@@ -49,7 +49,7 @@ impl Settings {
         is_frozen.then(|| self.bias.clone().unwrap_or(usual))
     }
 
-    /// What each shortcut branch really sees.
+    /// Returns each shortcut branch's view, including the variables that are muted for every branch.
     pub(crate) fn shortcut_views(&self) -> Vec<View> {
         let views = match &self.bias {
             _ if !self.has_shortcut_branches() => &[],
@@ -59,12 +59,12 @@ impl Settings {
         views.iter().map(|view| view.and(self.mute)).collect()
     }
 
-    /// Whether `shortcuts` has any effect.
+    /// Returns whether the model has shortcut branches. If it has none, `shortcuts` has no effect.
     pub fn has_shortcut_branches(&self) -> bool {
         self.method == Method::Cvc || self.bias_training == BiasTraining::Joint
     }
 
-    /// Every view that training reads, a frozen bias model's too.
+    /// Returns every view that training reads, including the view of a frozen bias model.
     pub(crate) fn training_views(&self) -> Vec<View> {
         let mut views = self.views(true);
         if let Some(Bias::View(view)) = self.frozen_bias() {

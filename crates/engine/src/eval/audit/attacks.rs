@@ -16,17 +16,17 @@ use crate::eval::sets::{Set, SetScores};
 pub struct AttackScore {
     /// The attacked set's name.
     pub set: String,
-    /// Its questions. In an adversarial file, each counts by its worst variant.
+    /// The number of questions. In an adversarial file, each counts by its worst variant.
     pub n: usize,
-    /// The score.
+    /// The model's score on the attacked examples.
     pub score: Estimate,
-    /// That on the same examples before the attack; `None` if they were written anew, as in HANS.
+    /// The score on the same examples before the attack; `None` if they have no originals, as in HANS.
     pub clean: Option<Estimate>,
-    /// The clean score less the attacked one.
+    /// The clean score minus the attacked one.
     pub drop: Estimate,
     /// Whether the model was trained on this kind of attack.
     pub seen_in_training: bool,
-    /// Whether it was trained on examples of a related kind.
+    /// Whether the model was trained on examples of a kind related to this attack.
     pub related_to_training: bool,
 }
 

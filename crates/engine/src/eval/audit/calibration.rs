@@ -1,4 +1,4 @@
-//! Whether a model is right as often as it is sure.
+//! Calibration: whether a model's confidence matches its accuracy.
 
 use cvcqa_data::Example;
 use serde::{Deserialize, Serialize};
@@ -12,41 +12,41 @@ use crate::task::Prediction;
 
 const BINS: usize = 5;
 
-/// Confidence against correctness. An answer is a choice, a label or an exact span, or the
-/// likelier of yes and no for one node.
+/// How well a model's confidence matches its accuracy. An answer is a choice, a label or an exact span,
+/// or the likelier of yes and no for one node.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Calibration {
-    /// The answers by fifths of the range of confidence, without the empty ones.
+    /// The answers grouped into five equal ranges of confidence. Empty bins are omitted.
     pub bins: Vec<Bin>,
-    /// The mean confidence less the accuracy.
+    /// The mean confidence minus the accuracy.
     pub overconfidence: Estimate,
     /// The expected calibration error: the bins' gaps, weighted by size. Its interval takes each
     /// gap's sign as given.
     pub error: Estimate,
 }
 
-/// Answers of like confidence.
+/// A group of answers with similar confidence.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bin {
-    /// How many.
+    /// The number of answers in the bin.
     pub n: usize,
-    /// Their mean probability, as a percentage.
+    /// The mean confidence of the answers, as a percentage.
     pub confidence: f64,
-    /// How often they are right.
+    /// The percentage of the answers that are correct.
     pub accuracy: Estimate,
 }
 
 #[derive(Clone, Copy)]
 struct Confidence {
     confidence: f64,
-    /// 1 or 0.
+    /// 1 if the answer is correct, otherwise 0.
     right: f64,
     example: usize,
 }
 
-/// `None` if there is nothing to be sure of.
+/// Measures calibration. Returns `None` if no answer has a confidence.
 pub(super) fn measure(
     clean: Clean,
     findings: &mut Vec<Finding>,

@@ -7,8 +7,9 @@ use crate::eval::estimate::Estimate;
 use crate::eval::example_report::{ExampleReport, pick_examples};
 use crate::eval::sets::Set;
 
-/// The expected mark of each example under the best way to guess: a random option, the commonest
-/// label, and for spans and nodes a random answer of the gold's size, no answer, or every node.
+/// Returns the expected score of each example under the best way to guess: a random option, the
+/// commonest label, and for spans and nodes a random answer of the gold's size, no answer, or every
+/// node.
 pub(super) fn of_each(set: &Set) -> Vec<f64> {
     let guesses = Vec::from_iter(
         set.examples
@@ -30,7 +31,7 @@ pub(super) fn percentage(chances: &[f64]) -> f64 {
     100.0 * chances.iter().sum::<f64>() / chances.len() as f64
 }
 
-/// A model that only guesses passes every other test.
+/// Reports a model that is not clearly better than chance, since guessing passes every other test.
 pub(super) fn finding(clean: Clean, chances: &[f64]) -> Result<Option<Finding>, Error> {
     let Clean {
         set,

@@ -36,9 +36,9 @@ pub struct DataAudit {
     /// The scores of simple rules, and last of the classifier that sees only the options or the
     /// hypothesis. It is empty if no example has an answer.
     pub heuristics: Vec<Heuristic>,
-    /// The questions that are asked more than once.
+    /// The examples that exactly repeat an earlier one.
     pub duplicates: Duplicates,
-    /// One for each two splits.
+    /// The passage leakage between each pair of splits.
     pub leaks: Vec<Leak>,
     /// The words that predict the answer, the most significant first.
     #[serde(default)]
@@ -68,7 +68,7 @@ impl DataAudit {
         Self::of_shared(&Vec::from_iter(names.zip(&shared)))
     }
 
-    /// Does the same, and reads each passage once however many questions share it.
+    /// Audits splits as [`Self::new`] does, but reads each passage once however many questions share it.
     pub fn of_shared(splits: &[(&str, &SharedExamples)]) -> Result<Self, Error> {
         let all = SharedExamples::concat(splits.iter().map(|&(_, examples)| examples.clone()));
         let benchmark = Benchmark::new(&all, splits)?;

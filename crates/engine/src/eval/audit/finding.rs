@@ -1,4 +1,4 @@
-//! What an audit has to say.
+//! The findings that an audit reports.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,22 +14,22 @@ pub(super) const FEWEST_PASSAGES: usize = 10;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// The test that found it.
+    /// The test that produced the finding.
     pub kind: FindingKind,
-    /// The muted view, attacked set, slicing or heuristic that it is about.
+    /// The muted view, attacked set, slicing or heuristic that the finding is about.
     pub subject: String,
-    /// In a few words.
+    /// A summary of the finding in a few words.
     pub title: String,
-    /// With its figures.
+    /// A description of the finding, with the measured numbers.
     pub text: String,
-    /// The points at stake, which findings are ordered by.
+    /// The size of the effect in points, which findings are ordered by.
     pub points: Estimate,
-    /// Examples that show it.
+    /// A few examples that illustrate the finding.
     pub cases: Vec<ExampleReport>,
-    /// Every example that it affects.
+    /// Every example that the finding affects.
     #[serde(default)]
     pub items: Vec<AffectedItem>,
-    /// The flags of `train` that are aimed at it; none if training is no cure.
+    /// The `train` flags that address the finding. It is empty if training cannot help.
     pub train_flags: Vec<String>,
     /// The whole `train` command with those flags. The `cvcqa` library fills it in, since it knows the data.
     pub command: Option<String>,
@@ -41,7 +41,7 @@ pub struct Finding {
 pub struct AffectedItem {
     /// The example's id.
     pub id: String,
-    /// One sentence that says how it is affected.
+    /// One sentence that says how the example is affected.
     pub evidence: String,
 }
 
@@ -61,13 +61,13 @@ impl AffectedItem {
 pub enum FindingKind {
     /// The model is not clearly better than chance, so the other tests say little.
     Chance,
-    /// It keeps much of its score without a variable.
+    /// The model keeps much of its score when a variable is muted.
     Muted,
-    /// An attack lowers its score.
+    /// An attack lowers the model's score.
     Attack,
-    /// It does worse on one part of the set.
+    /// The model does worse on one slice of the set.
     Slice,
-    /// It is surer than it is right.
+    /// The model is overconfident: its confidence exceeds its accuracy.
     Calibration,
     /// A rule that understands nothing beats chance on the data.
     Heuristic,
@@ -89,8 +89,8 @@ pub enum FindingKind {
     NearDuplicates,
 }
 
-/// A change that makes a model fail shows what it leans on, so such findings outrank muting and
-/// slices, which are partly the data's doing.
+/// Sorts findings by severity. A change that makes a model fail shows what it relies on, so such
+/// findings outrank muting and slices, which partly reflect the data.
 pub(super) fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.sort_by(|a, b| b.points.value.total_cmp(&a.points.value));
     findings.sort_by_key(|finding| match finding.kind {

@@ -17,11 +17,11 @@ const KEPT: f64 = 1.0 / 3.0;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MutedScore {
-    /// What is muted.
+    /// The variables that are muted.
     pub muted: View,
-    /// The score.
+    /// The model's score with those variables muted.
     pub score: Estimate,
-    /// The score less chance.
+    /// The muted score minus the chance score.
     pub over_chance: Estimate,
 }
 

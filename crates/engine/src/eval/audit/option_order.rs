@@ -16,24 +16,24 @@ use crate::eval::sets::{Set, SetScores};
 pub struct OptionOrder {
     /// The number of questions whose options were rotated.
     pub n: usize,
-    /// The percentage of them on which the model chooses the same option in every rotation.
+    /// The percentage of questions on which the model chooses the same option in every rotation.
     pub consistency: Estimate,
-    /// The percentage that it answers rightly in every rotation.
+    /// The percentage of questions that the model answers correctly in every rotation.
     pub worst_case: Estimate,
-    /// The percentage of its choices that fall on each position, from the first.
+    /// The percentage of the model's choices that fall on each position, from the first.
     pub position_shares: Vec<f64>,
-    /// The position, from 0, that it chooses clearly more often than an indifferent model would.
+    /// The position, from 0, that the model chooses clearly more often than an unbiased model would.
     pub preferred_position: Option<usize>,
 }
 
-/// Makes a set for each rotation but the given order.
+/// Makes a set for each rotation of the options, except the original order.
 pub(super) fn sets(clean: &Set) -> impl Iterator<Item = Set> {
     let rotations = (1..).map(|steps| rotate_options(&clean.examples, steps));
     let rotations = rotations.take_while(|rotated| !rotated.examples.is_empty());
     rotations.map(|rotated| clean.changed("option-order", rotated))
 }
 
-/// One question's answer in one order.
+/// The answer to one question under one order of its options.
 #[derive(Clone, Copy)]
 struct Turn<'a> {
     set: &'a Set,

@@ -1,14 +1,14 @@
 //! The flags of `train` that an audit recommends.
 //!
 //! CVC has not done better than conventional training on the same examples (docs/results.md), so it is
-//! not advised. Nor is anything for a shortcut that counterfactual examples are not aimed at.
+//! not advised. Nor is any flag advised for a shortcut that counterfactual examples are not aimed at.
 
 use cvcqa_data::Task;
 
 use crate::config::{DEFAULT_EPOCHS, TaskProfile, View};
 use crate::predict::Predictor;
 
-/// For answers that are found by matching words, which is also what the attacks exploit.
+/// Returns the flags against answering by word matching, which is also what the attacks exploit.
 pub(super) fn for_word_matching(task: Task) -> Vec<String> {
     if TaskProfile::of(task).has_counterfactuals {
         flags("--method ct --counterfactuals 1")
@@ -17,7 +17,7 @@ pub(super) fn for_word_matching(task: Task) -> Vec<String> {
     }
 }
 
-/// For answers that survive this muting. Counterfactual examples vary the question alone.
+/// Returns the flags against answering despite this muting. Counterfactuals vary only the question.
 pub(super) fn for_muted(task: Task, muted: View) -> Vec<String> {
     if View::NO_QUESTION.covers(muted) {
         for_word_matching(task)
@@ -33,7 +33,7 @@ pub(super) fn for_overconfidence(task: Task) -> Vec<String> {
     })
 }
 
-/// Twice as many epochs.
+/// Recommends twice as many epochs.
 pub(super) fn longer(model: &dyn Predictor) -> Vec<String> {
     let epochs = model
         .as_model()

@@ -14,20 +14,20 @@ use crate::eval::example_report::{ExampleReport, pick_examples};
 use crate::eval::names::Name;
 use crate::task::{NO_ANSWER, gold_text, rules};
 
-/// A smaller slice is shown, but nothing is concluded from it.
+/// The minimum size of a slice that can raise a finding. Smaller slices are still shown.
 const LEAST: usize = 20;
 
 /// One way to divide a set.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Slicing {
-    /// `overlap`, `position`, `label`, `answer-length` or `passage-length`.
+    /// The slicing criterion: `overlap`, `position`, `label`, `answer-length` or `passage-length`.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub by: Name,
-    /// That in words.
+    /// A description of the criterion in words.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub title: Name,
-    /// At least two.
+    /// The slices, of which there are at least two.
     pub slices: Vec<Slice>,
 }
 
@@ -35,11 +35,11 @@ pub struct Slicing {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Slice {
-    /// What its examples have in common.
+    /// A description of what the slice's examples have in common.
     pub label: String,
-    /// How many they are.
+    /// The number of examples in the slice.
     pub n: usize,
-    /// The score on them.
+    /// The model's score on the slice.
     pub score: Estimate,
 }
 
@@ -96,7 +96,7 @@ pub(super) fn measure(clean: Clean, findings: &mut Vec<Finding>) -> Result<Vec<S
     Ok(slicings)
 }
 
-/// The worst slice, if its interval is clear of the best one's.
+/// Reports the worst slice, if its interval does not overlap the best slice's.
 fn finding(
     clean: Clean,
     slicing: &Slicing,
@@ -143,7 +143,7 @@ fn finding(
     })
 }
 
-/// The percentage of the question's keywords that the passage has.
+/// Returns the percentage of the question's keywords that the passage has.
 pub(super) fn overlap(example: &Example) -> Option<usize> {
     let asked = keywords(example.question());
     let passage = HashSet::<_>::from_iter(terms(example.passage()));
@@ -151,7 +151,7 @@ pub(super) fn overlap(example: &Example) -> Option<usize> {
     (100 * shared).checked_div(asked.len())
 }
 
-/// Up to three groups of about one size, in which equal values stay together.
+/// Splits examples into up to three groups of similar size, keeping equal values together.
 fn thirds(examples: &[Example], unit: &str, value: impl Fn(&Example) -> Option<usize>) -> Groups {
     let valued = examples
         .iter()

@@ -1,4 +1,4 @@
-//! Working out an [`Explanation`].
+//! Computing an [`Explanation`].
 
 use std::ops::Range;
 use std::slice;
@@ -19,8 +19,8 @@ use crate::task::{Encoded, NO, Prediction, YES, answer_text, values};
 use crate::{Error, Stage};
 
 impl Model {
-    /// What each branch makes of an example, and how CVC-MV joins them; or for a model without
-    /// shortcut branches, what muting each variable changes.
+    /// Explains how each branch scores an example and how CVC-MV combines them. For a model without
+    /// shortcut branches, it shows what muting each variable changes.
     pub fn explain(&self, example: &Example) -> Result<Explanation, Error> {
         let Body::Network(network) = &self.body else {
             let predictions =
@@ -94,7 +94,7 @@ struct Explainer<'a> {
     model: &'a Model,
     network: &'a LoadedNetwork,
     example: &'a Example,
-    /// The example alone.
+    /// The encoded example, as a slice of length one.
     encoded: &'a [Encoded],
     tokens: Vec<Option<Range<usize>>>,
 }
@@ -147,7 +147,7 @@ impl Explainer<'_> {
         Ok(())
     }
 
-    /// From `[rows, slots]`.
+    /// Builds a series from scores of shape `[rows, slots]`.
     fn of_rows(&self, kind: SeriesKind, rows: Tensor<2>) -> Series {
         let (slots, all) = (rows.dims()[1], values(rows));
         let series = |values| Series::new(kind, View::FULL, values);
@@ -163,7 +163,7 @@ impl Explainer<'_> {
     }
 }
 
-/// A span's prediction has no value for each token.
+/// Builds a series from a prediction. For a span it has no values, as tokens' scores are not kept.
 fn of_prediction(
     example: &Example,
     kind: SeriesKind,

@@ -1,4 +1,4 @@
-//! A model's weights at work: from sets of examples to predictions.
+//! Running a loaded network on sets of examples to get predictions.
 
 use cvcqa_cvc::{Adaptor, AdaptorKind};
 use cvcqa_data::Example;
@@ -21,7 +21,7 @@ pub(super) struct LoadedNetwork {
 }
 
 impl LoadedNetwork {
-    /// As [`Model::predict_sets`]. One pass over each branch serves all the inferences.
+    /// Implements [`Model::predict_sets`]. One pass over each branch serves all the inference methods.
     pub(super) fn predict_sets(
         &self,
         model: &Model,
@@ -32,7 +32,7 @@ impl LoadedNetwork {
         observer: &mut dyn Observer,
     ) -> Result<Vec<SetPredictions>, Error> {
         let (settings, with_shortcuts) = (&model.settings, inferences.contains(&Inference::Mv));
-        // All at once, since attacked sets share their passages with the clean one.
+        // Encode all sets at once, since attacked sets share their passages with the clean one.
         let views = [&settings.views(with_shortcuts), muted].concat();
         let all = sets.iter().flat_map(|&(_, examples)| examples);
         let mut all = self.preprocessor.encode_all(all, &views)?.into_iter();

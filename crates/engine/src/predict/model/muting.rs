@@ -10,9 +10,9 @@ use crate::task::Prediction;
 use crate::{Error, Observer, Stage};
 
 impl Model {
-    /// Answers in the default way without what `view` mutes. A network loses those tokens after the
-    /// whole example has fixed its cut and its windows, so it never reads more of a long passage for
-    /// having lost the question. A rule has no tokens, and loses the text.
+    /// Answers by the default inference method with `view` muted. For a network, tokens are deleted
+    /// after the whole example has fixed its truncation and windows, so muting the question never
+    /// reveals more of a long passage. A rule has no tokens, so the text is deleted instead.
     pub fn predict_muted(
         &self,
         examples: &[Example],
@@ -38,7 +38,7 @@ impl Model {
         network.decoder(self, inference).predict(&encoded, &logits)
     }
 
-    /// Whether its scores are probabilities. Those of a rule or of a word tagger are not.
+    /// Returns whether the scores are probabilities. A rule's or a word tagger's scores are not.
     #[doc(hidden)]
     pub fn gives_probabilities(&self) -> bool {
         !self.is_rule() && !self.settings.architecture.tags_words()

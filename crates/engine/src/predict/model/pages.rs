@@ -1,4 +1,4 @@
-//! Answers from pages: a span model can give them too, and none is a bare heading.
+//! Answering from pages. A span model can do so too, and no answer is ever a bare heading.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::{Error, Observer, Stage};
 const SPARE_SPANS: usize = 20;
 
 impl Model {
-    /// Does what [`Self::predict`] does, where some of the examples were made of pages.
+    /// Implements [`Self::predict`] for the case where some of the examples were built from pages.
     pub(super) fn predict_on_pages(
         &self,
         examples: &[Example],
@@ -89,7 +89,7 @@ fn section_text(page: &Page, heading: usize) -> impl Iterator<Item = usize> {
     later.take_while(is_in_section).filter(has_text)
 }
 
-/// Also drops the spans that run from one passage of an excerpt into another.
+/// Drops the spans in headings, and those that run from one passage of an excerpt into another.
 fn drop_spans_in_headings(page: &Page, spans: &mut SpanPrediction) {
     let no_answer = Candidate {
         range: None,

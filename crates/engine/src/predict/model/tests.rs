@@ -20,7 +20,7 @@ struct Reference {
 #[derive(Deserialize)]
 struct Expected {
     id: String,
-    /// In ten-thousandths.
+    /// The start and end logits, in ten-thousandths.
     logits: [Vec<f32>; 2],
     abstains: bool,
 }

@@ -30,13 +30,13 @@ impl Model {
         }
     }
 
-    /// The device and the precision that it answers on. A rule needs neither, and has the CPU.
+    /// Returns the device and precision that the model runs on. For a rule, this is the CPU.
     pub fn compute(&self) -> Compute {
         self.network()
             .map_or_else(|_| Compute::cpu(), |network| network.compute.clone())
     }
 
-    /// Settings under which conventional training has this model's robust branch, and no other.
+    /// Returns settings for conventional training of a network with only this model's robust branch.
     pub(crate) fn conventional_settings(&self) -> Result<Settings, Error> {
         let own = &self.settings;
         let defaults = Settings::for_encoder("", &self.config, own.task);
@@ -59,7 +59,7 @@ impl Model {
         })
     }
 
-    /// Its robust branch, under [`Self::conventional_settings`].
+    /// Returns the robust branch as a starting point for training under [`Self::conventional_settings`].
     pub(crate) fn starting_point(&self, compute: &Compute) -> Result<StartingPoint, Error> {
         let settings = self.conventional_settings()?;
         let preprocessor = &self.network()?.preprocessor;
@@ -92,7 +92,7 @@ impl Model {
         &self.config
     }
 
-    /// The same model with other weights for its robust branch, which is all that it then has.
+    /// Returns a copy of the model that has only a robust branch, with these weights.
     pub(crate) fn with_weights(
         &self,
         weights: &Parameters,

@@ -15,7 +15,7 @@ const MASK: u32 = 4;
 /// The token of `w0`. Before it come the special ones, `?` and `.`.
 const FIRST: u32 = 7;
 
-/// Every word of every title and node is a token of its own.
+/// Returns a word's token. Every word of every title and node has a token of its own.
 fn word(article: u32, node: u32, word: u32) -> u32 {
     FIRST + (article * (NODES + 1) + node) * WORDS + word
 }
@@ -24,7 +24,7 @@ fn node_tokens(article: u32, node: u32) -> Vec<u32> {
     (0..WORDS).map(|each| word(article, node, each)).collect()
 }
 
-/// One for each article. Even ones have a question for a title.
+/// Builds one sample for each article. Even-numbered articles have a question for a title.
 fn samples(objectives: &[PretrainingObjective]) -> Vec<Sample> {
     let folder = tempfile::tempdir().unwrap();
     let spelled = |token: u32| format!("W{}", token - FIRST);
@@ -51,7 +51,7 @@ fn samples(objectives: &[PretrainingObjective]) -> Vec<Sample> {
     sampler.samples(&articles, &[], usize::MAX, 1).unwrap()
 }
 
-/// The title, and then each node.
+/// Splits a sample into its title and its nodes.
 fn parts(sample: &Sample) -> Vec<&[u32]> {
     let parts = sample.sequence.ids()[1..].split(|&id| id == SEPARATOR);
     parts.filter(|part| !part.is_empty()).collect()

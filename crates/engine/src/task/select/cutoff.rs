@@ -1,11 +1,11 @@
-//! From nodes' scores to the nodes that are chosen.
+//! Choosing nodes from their scores.
 
 use cvcqa_data::Example;
 use cvcqa_metrics::best_threshold;
 
 use crate::task::prediction::{Prediction, SelectPrediction};
 
-/// How many nodes a model that was not trained to select chooses, unless told.
+/// The default number of nodes chosen by a model that was not trained for node selection.
 const UNTRAINED_KEEP: usize = 2;
 
 /// Chooses the best `keep` of the nodes that score above `threshold`.
@@ -16,13 +16,13 @@ pub(crate) struct Cutoff {
 }
 
 impl Cutoff {
-    /// Untrained scores are 0 for a node that cannot be an answer.
+    /// The cutoff for a model not trained to select, which scores 0 for a node that cannot be an answer.
     pub(crate) const UNTRAINED: Self = Self {
         threshold: 0.0,
         keep: UNTRAINED_KEEP,
     };
 
-    /// Without a `tuned` threshold, a node is chosen where yes outweighs no.
+    /// Returns a run's cutoff. Without a `tuned` threshold, a node is chosen where yes outweighs no.
     pub(crate) fn of_run(tuned: Option<f32>) -> Self {
         Self {
             threshold: tuned.unwrap_or(0.5),
@@ -30,7 +30,7 @@ impl Cutoff {
         }
     }
 
-    /// Of nodes that tie, the earlier is kept.
+    /// Selects nodes by their scores. Of nodes that tie, the earlier is kept.
     pub(crate) fn choose(self, scores: Vec<f32>) -> SelectPrediction {
         let above = (0..scores.len()).filter(|&node| scores[node] > self.threshold);
         let mut selected: Vec<_> = above.collect();
@@ -41,8 +41,8 @@ impl Cutoff {
     }
 }
 
-/// The threshold that gives these predictions the best F1, and that F1 as a percentage. `None` for
-/// other tasks.
+/// Returns the threshold that gives these predictions the best F1, and that F1 as a percentage. Returns
+/// `None` for tasks other than node selection.
 pub(crate) fn tune_threshold(
     examples: &[Example],
     predictions: &[Prediction],

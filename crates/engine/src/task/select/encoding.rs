@@ -20,24 +20,24 @@ use crate::{Error, TruncationStats};
 /// The slot that says that a node is part of the answer, and the one that says not.
 pub(crate) const YES: usize = 1;
 pub(crate) const NO: usize = 0;
-/// As for a passage. All of a document's windows share one pass.
+/// A document's length limit, the same as a passage's. All of its windows share one forward pass.
 const MAX_CHARACTERS: usize = 1_000_000;
 
 #[derive(Debug, Clone)]
 pub(crate) struct EncodedSelect {
     question: Question,
     nodes: Vec<(Arc<[u32]>, NodeKind)>,
-    /// The whole question fixes them, so all views see the same.
+    /// The pieces of nodes in each window. They are set by the full question, so all views agree.
     windows: Vec<Vec<NodePiece>>,
     special_tokens: usize,
-    /// Those of them that come before the nodes.
+    /// The number of special tokens that come before the nodes.
     leading_tokens: usize,
-    /// Whether a cross-encoder reads it.
+    /// Whether the example is encoded for a cross-encoder.
     is_ranked: bool,
     gold: Option<Vec<usize>>,
 }
 
-/// What one window holds of one node.
+/// The part of one node that lies in one window.
 #[derive(Debug, Clone, PartialEq)]
 struct NodePiece {
     node: usize,
@@ -130,14 +130,14 @@ impl Encoding for EncodedSelect {
         self.special_tokens + self.question.length(view) + pieces.map(length).sum::<usize>()
     }
 
-    /// The logits that a window gives.
+    /// Counts the logits that the network gives one window.
     fn outputs(&self, _: View, window: usize) -> usize {
         let pieces = self.windows[window].iter();
         let markers = pieces.filter(|piece| piece.has_marker).count();
         if self.is_ranked { 1 } else { markers }
     }
 
-    /// Each node's output for yes; no has the logit 0. For a cross-encoder, a node of several
+    /// Returns each node's output for yes; no has the logit 0. For a cross-encoder, a node of several
     /// pieces scores as its best.
     fn rows(&self, _: View, output: &dyn Fn(usize) -> f32) -> Vec<Vec<Option<usize>>> {
         let row = |output| vec![None, Some(output)];
@@ -199,8 +199,8 @@ impl Encoding for EncodedSelect {
 }
 
 impl EncodedSelect {
-    /// Gives the probability of yes, or for CVC-MV a half plus yes minus no, so that one threshold
-    /// suits both.
+    /// Returns each node's probability of yes, or for CVC-MV 0.5 plus yes minus no, so that one
+    /// threshold suits both.
     fn node_scores(&self, Logits { branches, mv }: Logits) -> Vec<f32> {
         if let Some(mv) = mv {
             return values(mv)
@@ -219,7 +219,7 @@ impl EncodedSelect {
             .collect()
     }
 
-    /// For each token of each node, its place among the tokens of all the windows.
+    /// Returns the position of each node's tokens among the tokens of all the windows.
     pub(super) fn token_places(&self, view: View) -> Vec<Vec<usize>> {
         let (mut places, mut first) = (vec![Vec::new(); self.nodes.len()], 0);
         for (index, window) in self.windows.iter().enumerate() {
@@ -244,7 +244,7 @@ fn check_size(example: &SelectExample) -> Result<(), Error> {
     }
 }
 
-/// Run folders and backbones depend on these numbers.
+/// Returns the marker id for a kind of node. Run folders and backbones depend on these numbers.
 pub(crate) fn marker(kind: NodeKind) -> u8 {
     match kind {
         NodeKind::Heading => 1,
@@ -281,7 +281,7 @@ fn windows(lengths: impl Iterator<Item = usize>, room: usize) -> Vec<Vec<NodePie
     windows
 }
 
-/// At least one window for each node, even an empty one.
+/// Gives each node its own windows: at least one, even for an empty node.
 fn one_by_one(lengths: impl Iterator<Item = usize>, room: usize) -> Vec<Vec<NodePiece>> {
     let pieces = |(node, length): (usize, usize)| {
         (0..length.max(1)).step_by(room).map(move |start| {
@@ -304,7 +304,7 @@ mod tests {
 
     const WORDS: [&str; 8] = ["q", "a", "b", "c", "d", "e", "f", "g"];
 
-    /// With room for four tokens beside the question.
+    /// Encodes nodes with room for four tokens beside the question.
     fn encode(nodes: &[&str], ranks_nodes: bool, view: View) -> (Encoded, Vec<String>) {
         let mut preprocessor = Preprocessor::for_words(Task::Select, &WORDS, 8, 0);
         if ranks_nodes {

@@ -15,7 +15,7 @@ const BEGINNING: usize = 1;
 const INSIDE: usize = 2;
 const TAGS: usize = 3;
 
-/// Nodes in windows as HGNN reads them. A word is tagged at its first token.
+/// An example for word tagging, in the same windows as for HGNN. A word is tagged at its first token.
 #[derive(Debug, Clone)]
 pub(crate) struct EncodedTags {
     pub(super) windows: EncodedSelect,
@@ -35,7 +35,7 @@ impl Encoding for EncodedTags {
             .collect()
     }
 
-    /// Neighbouring nodes of an answer are one stretch, with one beginning.
+    /// Returns each word's tag. Adjacent answer nodes form one span, with a single beginning tag.
     fn targets(&self) -> Vec<Target> {
         let mut previous = OUTSIDE;
         let nodes = self.windows.targets().into_iter().zip(&self.words);
@@ -80,7 +80,7 @@ impl Encoding for EncodedTags {
 }
 
 impl EncodedTags {
-    /// The share of each node's words that are not outside.
+    /// Returns the share of each node's words that are tagged as part of an answer.
     fn shares(&self, logits: &[Vec<f32>]) -> Vec<f32> {
         let mut tagged = logits.iter().map(|row| {
             if self.is_soft {

@@ -21,7 +21,7 @@ pub(crate) struct Decoding {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Span {
-    /// Of its start and of its end.
+    /// The slots of the span's start and end.
     pub(crate) slots: [usize; 2],
     pub(crate) bytes: Option<Range<usize>>,
     pub(crate) score: f32,
@@ -72,9 +72,8 @@ impl Decoding {
         }
     }
 
-    /// The `count` best distinct spans by start plus end, best first. Each lies in one window,
-    /// and is widened to whole words. With
-    /// nothing to read, no answer is the only one.
+    /// Returns the `count` best distinct spans by start plus end logit, best first. Each lies in one
+    /// window, and is widened to whole words. With nothing to read, "no answer" is the only candidate.
     pub(crate) fn best(
         &self,
         example: &EncodedSpan,
@@ -123,7 +122,7 @@ impl Decoding {
     }
 }
 
-/// Of spans that tie, the earlier stays ahead. A text that two windows hold counts once.
+/// Keeps the `count` best spans. Ties keep their order, and a span in two windows counts once.
 fn keep_best(spans: &mut Vec<Span>, count: usize) {
     spans.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut seen = HashSet::new();

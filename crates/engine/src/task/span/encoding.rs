@@ -21,16 +21,16 @@ use crate::{Error, TruncationStats};
 
 /// The slot that stands for no answer.
 pub(crate) const NULL_SLOT: usize = 0;
-/// An example's windows share one pass in training, so this bounds its memory.
+/// The maximum number of windows per training example. They share a pass, so this bounds its memory.
 const TRAINING_WINDOWS: usize = 16;
 
 #[derive(Debug, Clone)]
 pub(crate) struct EncodedSpan {
     passage: Arc<Passage>,
     question: Question,
-    /// The passage's tokens in each. The whole question fixes them, so all views see the same.
+    /// The range of passage tokens in each window. They are set by the full question, so all views agree.
     pub(crate) windows: Vec<Range<usize>>,
-    /// The special tokens before the passage, and in all.
+    /// The number of special tokens before the passage, and their total number.
     special_tokens: (usize, usize),
     label: Label,
 }
@@ -47,7 +47,7 @@ struct Passage {
 enum Label {
     Unknown,
     NoAnswer,
-    /// It has an answer, but we do not know where.
+    /// The example has an answer, but its position in the passage is unknown.
     Unplaced,
     Answer {
         tokens: Range<usize>,
@@ -88,7 +88,7 @@ pub(super) fn encode_all(
     })?;
     in_order(examples, |example| {
         let passage = passages[&*example.passage].clone();
-        // With the other half, windows always advance at a fair pace.
+        // The question gets at most half of the free tokens, so that windows always advance far enough.
         let question = Question::new(
             preprocessor,
             &example.question,
@@ -117,8 +117,8 @@ impl Encoding for EncodedSpan {
         self.special_tokens.1 + self.question.length(view) + self.windows[window].len()
     }
 
-    /// The start row and the end row. The no-answer score is the minimum null score over
-    /// the windows, as in BERT's own code.
+    /// Returns the start row and the end row. The no-answer score is the minimum null score over the
+    /// windows, as in BERT's own code.
     fn rows(&self, view: View, output: &dyn Fn(usize) -> f32) -> Vec<Vec<Option<usize>>> {
         let before_passage = self.special_tokens.0 + self.question.length(view);
         let (mut firsts, mut tokens, mut first) = (Vec::new(), vec![NULL_SLOT], 0);
@@ -199,17 +199,17 @@ impl Encoding for EncodedSpan {
 }
 
 impl EncodedSpan {
-    /// The bytes of the passage that each of a window's tokens covers.
+    /// Returns the bytes of the passage that each of a window's tokens covers.
     pub(crate) fn bytes(&self, window: usize) -> &[Range<usize>] {
         &self.passage.bytes[self.windows[window].clone()]
     }
 
-    /// The same, widened to whole words.
+    /// Returns the bytes of the whole word that each of a window's tokens belongs to.
     pub(super) fn words(&self, window: usize) -> &[Range<usize>] {
         &self.passage.words[self.windows[window].clone()]
     }
 
-    /// The bytes of the token in each slot after the null one.
+    /// Returns the bytes of the token in each slot after the null one.
     pub(crate) fn slot_bytes(&self) -> impl Iterator<Item = &Range<usize>> {
         (0..self.windows.len()).flat_map(|window| self.bytes(window))
     }
@@ -247,14 +247,14 @@ fn whole_words(text: &str, tokens: &[Range<usize>]) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// At least one, even of nothing.
+/// Splits `tokens` tokens into overlapping windows. Even an empty passage gets one window.
 fn windows(tokens: usize, room: usize, overlap: usize) -> Vec<Range<usize>> {
     let window = |start: usize| start..(start + room).min(tokens);
     let next = |last: &Range<usize>| (last.end < tokens).then(|| window(last.end - overlap));
     std::iter::successors(Some(window(0)), next).collect()
 }
 
-/// The first answer that has a place.
+/// Returns the example's label, from the first answer that can be located in the passage.
 fn label(example: &SpanExample, passage: &Passage) -> Label {
     let placed = example.answer_ranges().find_map(|range| {
         let text = &example.passage[range.clone()];

@@ -8,7 +8,7 @@ use crate::config::Compute;
 use crate::train::batches::{BatchSource, ByLength};
 use crate::train::trainer::{Objective, Optimiser, Replica, Trainer};
 
-/// The epochs without a better score after which fitting stops.
+/// The number of epochs without a better score after which fitting stops.
 const PATIENCE: usize = 3;
 
 pub(super) struct Plan {
@@ -19,7 +19,7 @@ pub(super) struct Plan {
     pub(super) seed: u64,
 }
 
-/// The weights after the epoch for which `score` is highest, and the later of equals.
+/// Trains a model, and returns the weights of the epoch with the highest `score`. Later epochs win ties.
 pub(super) fn fit(
     objective: &impl Objective<Example = usize>,
     start: Parameters,
@@ -44,7 +44,7 @@ pub(super) fn fit(
     Ok(best.1)
 }
 
-/// One of the weights that fitting began with.
+/// Returns the named weight as a matrix. It must be one that fitting began with.
 pub(super) fn matrix(weights: &Parameters, name: &str) -> Tensor<2> {
     let weight = weights.get(name).expect("fitting keeps every weight");
     weight
@@ -53,7 +53,7 @@ pub(super) fn matrix(weights: &Parameters, name: &str) -> Tensor<2> {
         .reshape([weight.shape[0], weight.shape[1]])
 }
 
-/// `[rows, columns]` on the CPU, from rows of one length.
+/// Builds a `[rows, columns]` tensor on the CPU from rows of equal length.
 pub(super) fn from_rows(rows: &[Vec<f32>]) -> Tensor<2> {
     Tensor::from_data(
         TensorData::new(rows.concat(), [rows.len(), rows[0].len()]),

@@ -13,7 +13,7 @@ use crate::config::Bias;
 use crate::task::Preprocessor;
 use table::Table;
 
-/// Fits or reads a bias model, and gives its probabilities for the training examples. `embeddings`
+/// Fits or reads a bias model, and returns its probabilities for the training examples. `embeddings`
 /// gives the backbone's word vectors, `[vocabulary, width]`.
 pub(super) fn outputs(
     bias: &Bias,

@@ -1,4 +1,4 @@
-//! The biases for pairs that read words and not sentences: overlap features, CBOW and HAND.
+//! Bag-of-words bias models for pairs: overlap features, CBOW and HAND.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -20,26 +20,26 @@ use crate::train::trainer::{Objective, Pass};
 use crate::{Error, seed};
 
 const HIDDEN_UNITS: usize = 200;
-/// Of each text. Every word of one is compared with every word of the other.
+/// The maximum number of words kept from each text, since every pair of words is compared.
 const MOST_WORDS: usize = 256;
 const DROPOUT: f32 = 0.1;
 const MOST_EPOCHS: u64 = 40;
 const BATCH_SIZE: usize = 32;
-/// The examples whose features are in memory at once, outside training.
+/// The number of examples whose features are in memory at once, outside training.
 const SCORED_AT_ONCE: usize = 512;
 
 /// A premise's words and its hypothesis's.
 type Words = [Vec<String>; 2];
 type Features = fn(&Words, &WordVectors) -> Vec<f32>;
 
-/// The mean of the backbone's embeddings of each word's tokens, where the papers have GloVe.
+/// Word vectors, each the mean backbone embedding of the word's tokens. The papers use GloVe instead.
 pub(super) struct WordVectors {
     of_word: HashMap<String, Vec<f32>>,
     width: usize,
 }
 
 impl WordVectors {
-    /// `embeddings` is `[vocabulary, width]`.
+    /// Builds a vector for each word in the data. `embeddings` has the shape `[vocabulary, width]`.
     pub(super) fn new(
         embeddings: Tensor<2>,
         tokenizer: &Tokenizer,
@@ -111,7 +111,7 @@ fn words(example: &Example) -> Words {
         .unwrap_or_default()
 }
 
-/// Those of "Don't Take the Easy Way Out".
+/// Returns the word-overlap features of "Don't Take the Easy Way Out".
 fn overlap([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<f32> {
     let shared = hypothesis
         .iter()
@@ -145,7 +145,8 @@ fn overlap([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<f32> {
     ]
 }
 
-/// [u; v; u − v; u·v], from "Unlearn Dataset Bias in Natural Language Inference by Fitting the Residual".
+/// Returns the CBOW features [u; v; u − v; u·v] of the DRiFt paper, "Unlearn Dataset Bias in Natural
+/// Language Inference by Fitting the Residual".
 pub(super) fn cbow([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<f32> {
     let (u, v) = (vectors.sum(premise), vectors.sum(hypothesis));
     let (differences, products): (Vec<_>, Vec<_>) =
@@ -153,7 +154,7 @@ pub(super) fn cbow([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<
     [u, v, differences, products].concat()
 }
 
-/// From the same paper.
+/// Returns the hand-crafted (HAND) features, from the same paper as the CBOW features.
 pub(super) fn hand([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<f32> {
     let [first, second] = [premise, hypothesis].map(BTreeSet::from_iter);
     let ratio = |part: usize, whole: usize| part as f32 / whole.max(1) as f32;
@@ -182,7 +183,7 @@ pub(super) fn hand([premise, hypothesis]: &Words, vectors: &WordVectors) -> Vec<
 struct Regression {
     /// Each example's features, and then a 1.
     features: Vec<Vec<f32>>,
-    /// 0 for entailment, and else 1.
+    /// Each example's class: 0 for entailment, otherwise 1.
     classes: Vec<usize>,
     class_weights: [f32; 2],
 }
@@ -258,7 +259,7 @@ impl Objective for Regression {
     }
 }
 
-/// One hidden layer on some features, which are worked out batch by batch to bound memory.
+/// A network with one hidden layer, whose features are computed batch by batch to bound memory.
 struct Network<'a> {
     features: Features,
     vectors: &'a WordVectors,
@@ -266,7 +267,7 @@ struct Network<'a> {
     seed: u64,
 }
 
-/// Stops early by its accuracy on `valid`.
+/// Trains the network, stopping early by accuracy on `valid`, and returns its training probabilities.
 pub(super) fn network(
     features: Features,
     data: &EncodedData,
@@ -320,7 +321,7 @@ pub(super) fn network(
 }
 
 impl Network<'_> {
-    /// `[examples, labels]`
+    /// Returns logits of shape `[examples, labels]`.
     fn logits<'a>(
         &self,
         weights: &Parameters,

@@ -22,7 +22,7 @@ const ROWS: [&str; 2] = ["start", "end"];
 /// Tokens that are less likely than this are left out of a file.
 const NEGLIGIBLE: f32 = 1e-9;
 
-/// Code points, end exclusive, and the weight of each token that starts among them.
+/// A range of code points, end exclusive, and the weight of each token that starts within it.
 type NodePiece = (usize, usize, f32);
 
 pub(crate) fn from_logits(mut logits: Table) -> Table {
@@ -63,7 +63,7 @@ pub(crate) fn write(path: &Path, table: &Table, data: &EncodedData) -> io::Resul
     file.flush()
 }
 
-/// Lines for other examples are passed over.
+/// Reads the training examples' probabilities from a file. Lines for other examples are skipped.
 pub(crate) fn read(path: &Path, data: &EncodedData) -> Result<Table, Error> {
     let ids = data.train_examples.iter().map(Example::id);
     let index_of: HashMap<_, _> = ids.zip(0..).collect();
@@ -119,7 +119,7 @@ pub(crate) fn read(path: &Path, data: &EncodedData) -> Result<Table, Error> {
     Ok(table)
 }
 
-/// Ids such as `line-1` recur in other data, and an attack's with another seed.
+/// Hashes an example, since ids such as `line-1` recur in other data, or in attacks with other seeds.
 fn checksum(example: &Example) -> String {
     format!(
         "{:08x}",
@@ -186,12 +186,12 @@ fn normalise(row: &mut [f32]) {
     row.iter_mut().for_each(|each| *each /= sum);
 }
 
-/// Four significant digits.
+/// Rounds a probability to four significant digits.
 fn short(probability: f32) -> Value {
     json!(format!("{probability:.3e}").parse::<f64>().ok())
 }
 
-/// The code point at which each slot's token starts.
+/// Returns the code point at which each slot's token starts.
 fn token_starts(example: &Example, span: &EncodedSpan) -> Vec<usize> {
     let characters: Vec<_> = example
         .passage()
@@ -203,7 +203,7 @@ fn token_starts(example: &Example, span: &EncodedSpan) -> Vec<usize> {
         .collect()
 }
 
-/// A token that has several slots is written with its best.
+/// Encodes a row as ranges of equal weight. A token that has several slots gets its highest weight.
 fn pieces(tokens: &[usize], row: &[f32]) -> Value {
     let mut best = BTreeMap::new();
     for (&start, &weight) in tokens.iter().zip(row) {
@@ -218,7 +218,7 @@ fn pieces(tokens: &[usize], row: &[f32]) -> Value {
         .collect()
 }
 
-/// `None` if two pieces overlap.
+/// Returns each token's weight from the pieces, or `None` if two pieces overlap.
 fn weights(mut pieces: Vec<NodePiece>, tokens: &[usize]) -> Option<Vec<f32>> {
     pieces.sort_by_key(|&(start, end, _)| (start, end));
     let weight = |&token: &usize| {

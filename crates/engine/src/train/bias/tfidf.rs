@@ -1,4 +1,4 @@
-//! The bias for spans: a token is as likely as its sentence is like the question.
+//! The TF-IDF bias model for spans, which scores a token by its sentence's similarity to the question.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -23,7 +23,7 @@ const DROPPED_TAGS: [&str; 3] = ["CD", "NNP", "NNPS"];
 const WEIGHTS: &str = "weights";
 
 struct Model<'a> {
-    /// t for each example's tokens.
+    /// The TF-IDF similarity t of each token of each example.
     similarities: Vec<Vec<f32>>,
     examples: &'a [Encoded],
 }
@@ -58,7 +58,7 @@ pub(super) fn outputs(data: &EncodedData, tagger: &dyn Tagger, seed: u64) -> Res
 }
 
 impl Model<'_> {
-    /// Of the start or of the end, `[examples, slots]`.
+    /// Returns the start logits (row 0) or the end logits (row 1), of shape `[examples, slots]`.
     fn logits(&self, weights: &Parameters, examples: &[usize], row: usize) -> Tensor<2> {
         let mut rows: Vec<_> = examples
             .iter()

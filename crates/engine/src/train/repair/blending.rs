@@ -14,21 +14,21 @@ use crate::run::{EXPOSURE, LOG, MANIFEST, Manifest, PLOT, RunWriter, SUMMARY, Su
 use crate::task::{mean_score, tune_threshold};
 use crate::{Error, Event, Observer, Stage};
 
-/// Shares are tenths.
+/// The number of blend shares that can be tried: each is a multiple of one tenth.
 const SHARES: u32 = 10;
-/// The part of the gate's limit that a blend may lose where it is chosen. The rest allows for the
-/// reported sets being another sample.
+/// The fraction of the gate's limit that a blend may lose on the selection sets. The rest is a margin,
+/// since the reported sets are a different sample.
 const ALLOWANCE: f64 = 2.0 / 3.0;
 
-/// One mixture of the fine-tuned and the original weights, on the sets that it is chosen by.
+/// One blend of the fine-tuned and the original weights, with its results on the selection sets.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Blend {
     /// The share of the fine-tuned weights.
     pub share: f64,
-    /// The points lost on each set, up to the first on which they are too many.
+    /// The points lost on each set, up to the first set whose loss exceeds the allowance.
     pub losses: BTreeMap<String, f64>,
-    /// Whether no set lost too many.
+    /// Whether the loss on every set is within the allowance.
     pub fits: bool,
 }
 
@@ -127,7 +127,7 @@ impl Repair<'_> {
         Ok((blends, share))
     }
 
-    /// A model that selects nodes gets the threshold that is best on the first set to choose by.
+    /// Tunes a node-selection model's threshold on the first selection set. Other models are unchanged.
     pub(super) fn with_tuned_threshold(
         &self,
         model: Model,
@@ -153,7 +153,7 @@ impl Repair<'_> {
     }
 }
 
-/// As a percentage.
+/// Returns the model's mean score on a set, as a percentage.
 fn score(
     model: &Model,
     (name, examples): &(String, Vec<Example>),
@@ -168,7 +168,7 @@ fn score(
     Ok(mean_score(examples, &predictions))
 }
 
-/// Both have the same names and shapes, since training made one from the other.
+/// Interpolates two sets of weights. Their names and shapes match, as one was trained from the other.
 fn mixed(start: &Parameters, end: &Parameters, share: f32) -> Parameters {
     let pairs = start.iter().zip(end.iter());
     let mix = pairs.map(|((name, start), (_, end))| {

@@ -1,4 +1,4 @@
-//! The training of a repair.
+//! The fine-tuning phase of a repair.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::train::Training;
 use crate::train::data::TrainingData;
 use crate::{Error, Observer};
 
-/// docs/results.md says how the settings for spans were chosen.
+/// Returns the default fine-tuning settings. docs/results.md says how those for spans were chosen.
 pub(super) fn recipe(model: &Model) -> Result<Settings, Error> {
     let own = model.conventional_settings()?;
     if !TaskProfile::of(own.task).has_counterfactuals {
@@ -35,7 +35,7 @@ pub(super) fn recipe(model: &Model) -> Result<Settings, Error> {
 }
 
 impl Repair<'_> {
-    /// Begins, resumes or finds finished the run in `path`. It keeps its last step.
+    /// Starts, resumes or reuses the fine-tuning run in `path`. The run keeps its last step's weights.
     pub(super) fn fine_tune(
         &self,
         origin: StartingPoint,

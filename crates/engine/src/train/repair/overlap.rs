@@ -1,4 +1,4 @@
-//! Keeping a repair's training, choosing and proof on different passages.
+//! Keeping a repair's training, selection and test sets on different passages.
 
 use std::collections::HashSet;
 
@@ -11,8 +11,8 @@ use crate::predict::Model;
 use crate::run::Fingerprints;
 
 impl Repair<'_> {
-    /// The examples to train on, and how many were withheld. No reported passage is trained on or
-    /// chosen by, and no example that the model was trained on is chosen by.
+    /// Returns the examples to train on, and how many were withheld. No reported passage is used for
+    /// training or selection, and no example that the model was trained on is used for selection.
     pub(super) fn remove_overlap(&mut self, model: &Model) -> Result<(Vec<Example>, usize), Error> {
         let others = self.evaluation.published.iter().chain(&self.controls);
         let reported = Passages::of(others.flat_map(|(_, examples)| examples).chain(&self.test));

@@ -16,7 +16,7 @@ const KEYWORDS_BEYOND_CHANCE: usize = 3;
 const OR: [&str; 3] = ["or", "还是", "或"];
 const CHARACTERS_QUOTED: usize = 60;
 
-/// Returns the ids of the examples.
+/// Returns the ids of the examples whose question contains the answer.
 pub(super) fn find(
     benchmark: &Benchmark,
     findings: &mut Vec<Finding>,
@@ -96,7 +96,7 @@ fn right_options_in_questions(benchmark: &Benchmark) -> Vec<usize> {
     quoting.into_iter().map(|(index, ..)| index).collect()
 }
 
-/// The option that the question contains, if any others that it contains are parts of that one.
+/// Returns the option that the question contains, if any others that it contains are parts of that one.
 fn only_quoted_option(choice: &ChoiceExample) -> Option<usize> {
     let question = phrase(&choice.question);
     let options = choice
@@ -113,7 +113,7 @@ fn only_quoted_option(choice: &ChoiceExample) -> Option<usize> {
     quoted.iter().all(is_part).then_some(index)
 }
 
-/// A text's terms with a space around each, so that `contains` matches only whole words.
+/// Joins a text's terms with a space around each, so that `contains` matches only whole words.
 fn phrase(text: &str) -> String {
     format!(" {} ", terms(text).join(" "))
 }

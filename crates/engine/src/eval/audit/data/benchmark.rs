@@ -12,7 +12,7 @@ use crate::eval::estimate::Estimate;
 use crate::eval::example_report::{ExampleReport, SHOWN};
 use crate::task::check;
 
-/// The checks name an example by its index here.
+/// The examples of all the splits. The checks identify an example by its index here.
 pub(super) struct Benchmark<'a> {
     pub(super) task: Task,
     pub(super) shared: &'a SharedExamples,
@@ -26,12 +26,12 @@ pub(super) struct Benchmark<'a> {
     pub(super) normalized_numbers: Vec<usize>,
     /// For each example, the number of its [`Example::group`], which is what intervals resample.
     pub(super) groups: Vec<usize>,
-    /// The name and the examples of each split.
+    /// The name of each split, and the range of its examples' indices.
     pub(super) splits: Vec<(&'a str, Range<usize>)>,
 }
 
 impl<'a> Benchmark<'a> {
-    /// `shared` holds the examples of `splits`, in order.
+    /// Indexes the examples. `shared` must hold the examples of `splits`, in order.
     pub(super) fn new(
         shared: &'a SharedExamples,
         splits: &[(&'a str, &SharedExamples)],
@@ -69,12 +69,12 @@ impl<'a> Benchmark<'a> {
         self.passages[self.passage_of[index]]
     }
 
-    /// The number of an example's passage, whatever its case and spacing.
+    /// Returns the number of an example's passage, ignoring differences in case and spacing.
     pub(super) fn normalized_passage(&self, index: usize) -> usize {
         self.normalized_numbers[self.passage_of[index]]
     }
 
-    /// The labels that a set of pairs chooses among.
+    /// Returns the labels that a set of pairs chooses among.
     pub(super) fn labels(&self) -> &'static [Label] {
         let mut pairs = self.examples.iter().filter_map(|example| example.as_pair());
         if pairs.any(|pair| pair.label == Some(Label::NonEntailment)) {
@@ -84,7 +84,7 @@ impl<'a> Benchmark<'a> {
         }
     }
 
-    /// The percentage of the examples in `among` that are affected.
+    /// Returns the percentage of the examples in `among` that are affected.
     pub(super) fn share(
         &self,
         among: Range<usize>,
@@ -101,7 +101,7 @@ impl<'a> Benchmark<'a> {
         ExampleReport::new(&self.shared.get(index).expect("the index is an example's"))
     }
 
-    /// A few of these examples, the shortest first, and each from another passage.
+    /// Returns a few of these examples, the shortest first, each from a different passage.
     pub(super) fn cases(&self, indices: impl IntoIterator<Item = usize>) -> Vec<ExampleReport> {
         let mut seen = HashSet::new();
         let mut indices = Vec::from_iter(indices);
@@ -111,20 +111,20 @@ impl<'a> Benchmark<'a> {
         shown.map(|index| self.case(index)).collect()
     }
 
-    /// The first few of these examples that are each from another passage.
+    /// Returns the first few of these examples that are each from a different passage.
     pub(super) fn first_cases(&self, indices: impl Iterator<Item = usize>) -> Vec<ExampleReport> {
         let mut seen = HashSet::new();
         let distinct = indices.filter(|&index| seen.insert(self.groups[index]));
         distinct.take(SHOWN).map(|index| self.case(index)).collect()
     }
 
-    /// The index of an example's split.
+    /// Returns the index of an example's split.
     pub(super) fn split_of(&self, index: usize) -> usize {
         self.splits
             .partition_point(|(_, examples)| examples.end <= index)
     }
 
-    /// An example's id, with its split if there are several, since two splits may use one id.
+    /// Returns an example's id, with its split if there are several, since two splits may use one id.
     pub(super) fn name(&self, index: usize) -> String {
         let id = self.examples[index].id();
         self.split_name(index)
@@ -145,7 +145,7 @@ impl<'a> Benchmark<'a> {
     }
 }
 
-/// The place of a pair's gold label among [`Benchmark::labels`].
+/// Returns the index of a pair's gold label in [`Benchmark::labels`].
 pub(super) fn label_index(example: &Example, labels: &[Label]) -> Option<usize> {
     let gold = example.as_pair()?.label?;
     let gold = if labels.len() == 2 {
@@ -166,7 +166,7 @@ pub(super) fn numbered<T: Hash + Eq>(values: impl IntoIterator<Item = T>) -> Vec
     values.into_iter().map(number).collect()
 }
 
-/// The text in lower case, with single spaces.
+/// Returns the text in lower case, with single spaces.
 pub(super) fn normalized(text: &str) -> String {
     Vec::from_iter(text.split_whitespace())
         .join(" ")

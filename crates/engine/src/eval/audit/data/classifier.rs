@@ -12,11 +12,11 @@ const FOLDS: usize = 5;
 /// The learning rate of each epoch of stochastic gradient descent. Stopping early regularises it.
 const LEARNING_RATES: [f64; 3] = [0.1, 0.05, 0.02];
 
-/// What the classifier made of an example that it was not trained on.
+/// The classifier's result on an example that it was not trained on.
 struct Outcome {
-    /// The chance that it is right, if it picks at random where candidates tie.
+    /// The chance that the classifier is right, if it picks at random where candidates tie.
     hit: f64,
-    /// The probability that it gives the right candidate.
+    /// The probability that the classifier assigns to the right candidate.
     probability: f64,
     /// The feature with the largest weight in favour of that candidate.
     strongest: Option<usize>,
@@ -87,7 +87,7 @@ pub(super) fn measure(
     Ok(Some(heuristic))
 }
 
-/// Pairs are measured against the commonest label, so that uneven labels are not blamed on words.
+/// Returns chance scores. Pairs use the commonest label, so that imbalance is not blamed on words.
 fn chances(partial: &PartialInputs) -> Vec<f64> {
     let shares = partial.label_shares();
     let commonest = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
@@ -98,7 +98,7 @@ fn chances(partial: &PartialInputs) -> Vec<f64> {
     partial.inputs.iter().map(chance).collect()
 }
 
-/// A passage's examples are all in one fold, unless there is only one passage.
+/// Cross-validates the classifier. A passage's examples share a fold, unless there is only one passage.
 fn cross_validate(partial: &PartialInputs, passages: &[usize]) -> Vec<Outcome> {
     let is_one_passage = passages.iter().all(|&passage| passage == 0);
     let fold = |index: usize| {
@@ -108,7 +108,7 @@ fn cross_validate(partial: &PartialInputs, passages: &[usize]) -> Vec<Outcome> {
             passages[index]
         }) % FOLDS
     };
-    // A file may be sorted by its labels.
+    // Shuffle the examples, since a file may be sorted by label.
     let mut order = Vec::from_iter(0..passages.len());
     seed::shuffle(&mut order, 0);
     let train = |held_out: usize| {
@@ -149,7 +149,7 @@ impl Classifier {
         }
     }
 
-    /// The row and the features that give a candidate its logit.
+    /// Returns the row and the features that give a candidate its logit.
     fn candidate<'a>(&self, input: &'a PartialInput, index: usize) -> (usize, &'a [usize]) {
         if self.rows.len() == 1 {
             (0, &input.texts[index])

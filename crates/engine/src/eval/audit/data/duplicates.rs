@@ -13,9 +13,9 @@ use crate::task::gold_text;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Duplicates {
-    /// The id of each, with that of the earlier one.
+    /// The id of each duplicate, followed by the id of the earlier example that it repeats.
     pub pairs: Vec<[String; 2]>,
-    /// How many have another answer than it.
+    /// The number of duplicates whose answer differs from the earlier example's.
     pub conflicting: usize,
 }
 
@@ -23,17 +23,17 @@ pub struct Duplicates {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Leak {
-    /// The earlier split.
+    /// The name of the earlier split.
     pub from: String,
-    /// The later one.
+    /// The name of the later split.
     pub into: String,
-    /// Its examples.
+    /// The total number of examples in the later split.
     pub n: usize,
-    /// The ids of those that are affected.
+    /// The ids of the later split's examples whose passage is also in the earlier split.
     pub ids: Vec<String>,
 }
 
-/// The index of each example that repeats an earlier one, and that of the earlier one.
+/// Returns the index of each example that repeats an earlier one, with the earlier one's index.
 pub(super) fn repeats(benchmark: &Benchmark) -> Vec<[usize; 2]> {
     let mut firsts = HashMap::new();
     let mut pairs = Vec::new();

@@ -1,4 +1,4 @@
-//! What the options or the hypothesis show to a reader who sees nothing else.
+//! Features of the options or the hypothesis alone, without the passage or the question.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -36,7 +36,7 @@ pub(super) struct PartialInputs {
 }
 
 pub(super) struct PartialInput {
-    /// Its index in the benchmark.
+    /// The example's index in the benchmark.
     pub(super) example: usize,
     /// The numbers of the features of each option, or of the one hypothesis, in ascending order.
     pub(super) texts: Vec<Vec<usize>>,
@@ -82,7 +82,7 @@ impl PartialInputs {
         !self.labels.is_empty()
     }
 
-    /// The share of the pairs that has each label.
+    /// Returns the share of the pairs that has each label.
     pub(super) fn label_shares(&self) -> Vec<f64> {
         let count = |label| {
             self.inputs

@@ -23,11 +23,11 @@ const WRONG: usize = 1;
 pub struct GiveawayWord {
     /// The word, in lower case.
     pub word: String,
-    /// For multiple choice, `right` or `wrong`. For pairs, a label.
+    /// The outcome that the word predicts: `right` or `wrong` for multiple choice, or a pair's label.
     pub predicts: String,
     /// The number of hypotheses that have the word, or of questions in which only some options do.
     pub n: usize,
-    /// The percentage of them in which the prediction holds. Each passage has the same weight.
+    /// The percentage of those examples in which the prediction holds. Passages are weighted equally.
     pub score: f64,
     /// The percentage that is expected if the word says nothing.
     pub chance: f64,
@@ -38,7 +38,7 @@ pub struct GiveawayWord {
 /// The number of a word's feature, and the outcome that it may predict: a label, `RIGHT` or `WRONG`.
 type Cue = (usize, usize);
 
-/// Whether a cue's prediction holds in one example, and how likely that was by chance.
+/// One trial of a cue: whether its prediction holds in an example, and how likely that was by chance.
 struct Trial {
     cue: Cue,
     holds: bool,
@@ -166,7 +166,7 @@ fn significant_words(
         .collect()
 }
 
-/// `label_shares` is empty for multiple choice.
+/// Returns the trial of each cue in one example. `label_shares` is empty for multiple choice.
 fn trials(input: &PartialInput, label_shares: &[f64]) -> Vec<Trial> {
     let mut counts = BTreeMap::<usize, usize>::new();
     for &feature in input.texts.iter().flatten() {

@@ -19,25 +19,25 @@ use crate::eval::names::Name;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Heuristic {
-    /// `length`, `position`, `overlap`, or for multiple choice `brevity`. The classifier is
-    /// `options-only` or `hypothesis-only`.
+    /// The rule's name: `length`, `position`, `overlap`, or for multiple choice `brevity`. The
+    /// classifier is `options-only` or `hypothesis-only`.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub name: Name,
-    /// What it picks.
+    /// A description of what the rule picks.
     #[serde(deserialize_with = "crate::eval::names::read_name")]
     pub title: Name,
-    /// The examples that have an answer to pick.
+    /// The number of examples that have an answer to pick.
     pub n: usize,
-    /// How often it is right. Where candidates tie, it picks one at random.
+    /// The rule's accuracy. Where candidates tie, it picks one at random.
     pub score: Estimate,
-    /// How often a random pick is right. For `hypothesis-only`, it is the commonest label's share.
+    /// The accuracy of a random pick. For `hypothesis-only`, it is the commonest label's share.
     pub chance: f64,
-    /// The score less that.
+    /// The rule's score minus the chance score.
     pub over_chance: Estimate,
 }
 
 impl Heuristic {
-    /// The three slices have a value for each example.
+    /// Measures a rule. `hits`, `chances` and `passages` each have one value per example.
     pub(super) fn new(
         (name, title): (Name, Name),
         hits: &[f64],
@@ -55,7 +55,7 @@ impl Heuristic {
         })
     }
 
-    /// Whether it is far enough above chance, on enough passages, to be a finding.
+    /// Returns whether the rule is far enough above chance, on enough passages, to be a finding.
     pub(super) fn beats_chance(&self, passages: &[usize]) -> bool {
         let count = HashSet::<&usize>::from_iter(passages).len();
         count >= FEWEST_PASSAGES && self.over_chance.low > MARGIN
@@ -65,20 +65,20 @@ impl Heuristic {
 /// A rule's name, what it picks, and how to fix the examples on which it is right.
 type Rule = (Name, Name, &'static str);
 
-/// An example as candidates, of which some are right.
+/// An example reduced to a number of candidates, of which some are right.
 struct Pick {
     example: usize,
     candidates: usize,
-    /// The places of the right ones.
+    /// The indices of the right candidates.
     right: Vec<usize>,
-    /// For each rule.
+    /// Each rule's evidence about this example.
     evidence: Vec<Evidence>,
 }
 
 enum Evidence {
     /// The rule needs no other examples, and has this chance of being right.
     Hit(f64),
-    /// The one is picked that is most often right in other examples of this class.
+    /// The rule picks the candidate that is most often right in other examples of this class.
     Class(usize),
 }
 
@@ -202,7 +202,7 @@ fn rules(task: Task) -> &'static [Rule] {
     }
 }
 
-/// The examples that have an answer to pick, in order.
+/// Returns the examples that have an answer to pick, in order.
 fn picks(benchmark: &Benchmark) -> Result<Vec<Pick>, Error> {
     let mut picks = match benchmark.task {
         Task::Span => {
@@ -271,7 +271,7 @@ fn option_and_label_picks(benchmark: &Benchmark) -> Vec<Pick> {
         .collect()
 }
 
-/// For each number from 0, the indices at which it stands.
+/// Returns, for each number from 0, the indices at which it occurs.
 fn indices_by_number(numbers: &[usize]) -> Vec<Vec<usize>> {
     let mut indices = vec![Vec::new(); numbers.iter().max().map_or(0, |last| last + 1)];
     for (index, &number) in numbers.iter().enumerate() {
@@ -306,20 +306,20 @@ fn option_pick(index: usize, choice: &ChoiceExample, passage: &HashSet<String>) 
     })
 }
 
-/// The class of a hypothesis under each rule for pairs.
+/// Returns the class of a hypothesis under each rule for pairs.
 fn hypothesis_classes(hypothesis: &str, premise: &HashSet<String>) -> [usize; 3] {
     let (shared, all) = keywords_in(hypothesis, premise);
     [words(hypothesis).len() / 4, 0, 100 * shared / all / 20]
 }
 
-/// How many of a text's keywords the passage has, and out of how many, which is at least 1.
+/// Returns how many of a text's keywords the passage has, and the number of keywords (at least 1).
 fn keywords_in(text: &str, passage: &HashSet<String>) -> (usize, usize) {
     let keywords = keywords(text);
     let shared = keywords.iter().filter(|word| passage.contains(*word));
     (shared.count(), keywords.len().max(1))
 }
 
-/// What is usual is counted on the other half of the passages, so no rule has seen its own answer.
+/// Scores a rule. What is usual is counted on the other half of the passages, so it never sees its answer.
 fn hits(picks: &[Pick], rule: usize, passages: &[usize]) -> Vec<f64> {
     let is_one_passage = passages.iter().all(|passage| *passage == passages[0]);
     let half =

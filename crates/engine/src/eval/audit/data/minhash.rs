@@ -17,7 +17,7 @@ const NEIGHBOURS: usize = 8;
 pub(super) struct Shingles(Vec<u64>);
 
 impl Shingles {
-    /// A text with fewer than `width` words is one shingle.
+    /// Builds the shingles of `width` words. A text with fewer words is one shingle.
     pub(super) fn new(words: &[String], width: usize) -> Self {
         Self::sorted(
             words
@@ -35,7 +35,7 @@ impl Shingles {
         Self::sorted([&self.0[..], &other.0].concat())
     }
 
-    /// The Jaccard similarity. It is 1 for two empty sets.
+    /// Returns the Jaccard similarity, which is 1 for two empty sets.
     pub(super) fn similarity(&self, other: &Self) -> f64 {
         let mut theirs = other.0.iter().peekable();
         let mut shared = 0;
@@ -67,8 +67,8 @@ impl Shingles {
     }
 }
 
-/// For each set, an earlier one that matches it, if one is found. Each set comes with a block, and
-/// is compared only within that. `is_match` is given the later index and then the earlier one.
+/// Finds an earlier match for each set, if it can. Each set comes with a block, and is compared only
+/// within that block. `is_match` is given the later index and then the earlier one.
 pub(super) fn earlier_matches(
     sets: &[(usize, &Shingles)],
     mut is_match: impl FnMut(usize, usize) -> bool,

@@ -13,22 +13,22 @@ use crate::Error;
 use crate::eval::audit::finding::{Finding, FindingKind};
 use crate::task::gold_text;
 
-/// The least Jaccard similarity of two near-duplicates' passages, questions and answers.
+/// The minimum Jaccard similarity of two near-duplicates' passages, questions and answers.
 const SIMILAR: f64 = 0.7;
-/// The same for their options, where a new distractor changes much of the text.
+/// The minimum similarity of their options. It is lower, as a new distractor changes much of the text.
 const SIMILAR_OPTIONS: f64 = 0.5;
-/// The same for two passages when nothing else is compared.
+/// The minimum similarity of two passages when nothing else is compared.
 const SIMILAR_ALONE: f64 = 0.8;
-/// Shorter passages can be that similar and still say different things.
+/// The minimum number of shingles in such a passage. Shorter ones can be similar yet differ in meaning.
 const FEWEST_SHINGLES_ALONE: usize = 20;
 
-/// An example that is very like an earlier one, or whose passage is.
+/// An example that is very similar to an earlier one, or whose passage is.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NearDuplicate {
     /// The id of the later example.
     pub id: String,
-    /// The id of the earlier one.
+    /// The id of the earlier example.
     pub earlier: String,
     /// The Jaccard similarity, from 0 to 1, of the passages, or of the questions if that is lower.
     pub similarity: f64,
@@ -42,10 +42,10 @@ struct Match {
 
 /// The distinct passages, by their [normalised numbers](Benchmark::normalized_passage).
 pub(super) struct Passages {
-    /// The first example on each.
+    /// The index of the first example on each passage.
     firsts: Vec<usize>,
     shingles: Vec<Shingles>,
-    /// For each, the earliest passage that a chain of similar ones leads to.
+    /// For each passage, the earliest passage that a chain of similar ones leads to.
     clusters: Vec<usize>,
 }
 
@@ -81,7 +81,7 @@ impl Passages {
 struct Wording {
     question: Shingles,
     options: Shingles,
-    /// `None` if the example is unlabelled.
+    /// The words of the answer, or `None` if the example is unlabelled.
     answer: Option<Shingles>,
     question_and_answer: Shingles,
 }
@@ -100,7 +100,7 @@ impl Wording {
         }
     }
 
-    /// Similar questions with different answers are a contrast set, and no flaw.
+    /// Compares wordings. Similar questions with different answers are a contrast set, not duplicates.
     fn is_similar(&self, other: &Self) -> bool {
         let answers = self.answer.as_ref().zip(other.answer.as_ref());
         answers.is_none_or(|(own, theirs)| own.similarity(theirs) >= SIMILAR)
@@ -109,7 +109,7 @@ impl Wording {
     }
 }
 
-/// `repeats` are the exact duplicates, which are left out, as adversarial variants are.
+/// Finds near-duplicate examples, leaving out adversarial variants and the exact duplicates in `repeats`.
 pub(super) fn examples(
     benchmark: &Benchmark,
     passages: &Passages,

@@ -23,7 +23,7 @@ impl Best {
         scores.into_iter().fold(Self::NONE, Self::with)
     }
 
-    /// The chance that a random one of the best is right, given the scores of the right candidates.
+    /// Returns the chance that a random top candidate is right, given the right candidates' scores.
     pub(super) fn hit(self, right: impl IntoIterator<Item = usize>) -> f64 {
         let best = right.into_iter().filter(|&score| score == self.score);
         best.count() as f64 / self.ties as f64
@@ -70,13 +70,13 @@ impl SentenceIndex {
         }
     }
 
-    /// The chance that the longest sentence is one of `right`.
+    /// Returns the chance that the longest sentence is one of `right`.
     pub(super) fn length_hit(&self, right: &[usize]) -> f64 {
         self.longest
             .hit(right.iter().map(|&sentence| self.lengths[sentence]))
     }
 
-    /// The chance that the sentence with the most of the question's keywords is one of `right`.
+    /// Returns the chance that the sentence with the most of the question's keywords is one of `right`.
     pub(super) fn overlap_hit(&mut self, question: &str, right: &[usize]) -> f64 {
         let mut asked = keywords(question);
         asked.retain(|word| self.postings.contains_key(word));

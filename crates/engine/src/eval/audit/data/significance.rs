@@ -5,7 +5,7 @@
 pub(super) struct Tally {
     pub(super) trials: usize,
     pub(super) passages: usize,
-    /// The sums of the earlier passages' means: of successes, and of their chances.
+    /// The sums over earlier passages of their mean success and of their mean chance.
     earlier: (f64, f64),
     current: Option<PassageTally>,
 }
@@ -19,7 +19,7 @@ struct PassageTally {
 }
 
 impl Tally {
-    /// The trials of one passage must be added one after another.
+    /// Adds a trial. The trials of one passage must be added consecutively.
     pub(super) fn add(&mut self, passage: usize, is_success: bool, chance: f64) {
         if self
             .current
@@ -40,15 +40,15 @@ impl Tally {
         self.trials += 1;
     }
 
-    /// The observed and the expected share of successes.
+    /// Returns the observed and the expected share of successes.
     pub(super) fn shares(&self) -> (f64, f64) {
         let (successes, chances) = self.sums();
         let passages = self.passages.max(1) as f64;
         (successes / passages, chances / passages)
     }
 
-    /// The logarithm of a one-sided p-value, by the Chernoff-Hoeffding bound. The bound holds for
-    /// any independent values from 0 to 1, so it needs neither many passages nor equal chances.
+    /// Returns the logarithm of a one-sided p-value, by the Chernoff-Hoeffding bound. The bound holds
+    /// for any independent values from 0 to 1, so it needs neither many passages nor equal chances.
     pub(super) fn log_p_value(&self) -> f64 {
         let (observed, expected) = self.shares();
         if observed <= expected {
@@ -70,7 +70,7 @@ impl Tally {
     }
 }
 
-/// How many of these ascending p-values the Benjamini-Hochberg procedure accepts.
+/// Returns how many of these ascending p-values the Benjamini-Hochberg procedure accepts.
 pub(super) fn discoveries(p_values: &[f64], false_discovery_rate: f64) -> usize {
     let passes = |&rank: &usize| {
         p_values[rank - 1] <= false_discovery_rate * rank as f64 / p_values.len() as f64

@@ -26,7 +26,7 @@ fn golds(example: &Encoded) -> Vec<usize> {
     example.targets().iter().map(|target| target.gold).collect()
 }
 
-/// Forty one-token words, of which those in `gold` are the answer.
+/// Encodes forty one-token words, of which those in `gold` are the answer.
 fn forty_words(preprocessor: &Preprocessor, gold: Range<usize>) -> Encoded {
     let word = |index| {
         if gold.contains(&index) {
