@@ -12,7 +12,7 @@ use crate::subject::Subject;
 use crate::{AttackOptions, Data};
 pub use data::{DataAuditReport, audit_data};
 
-/// The default sample for a predictor whose speed is not known.
+/// The default sample size for a predictor whose speed is not known.
 const DEFAULT_SAMPLE: usize = 200;
 
 /// What the audit of a model found. Serialised, it is the output of `audit --json`.
@@ -21,17 +21,17 @@ const DEFAULT_SAMPLE: usize = 200;
 pub struct AuditReport {
     /// The name of the model.
     pub model: String,
-    /// The name of the data.
+    /// The name of the data set.
     pub data: String,
     /// Whether the data is generated.
     pub generated: bool,
     /// The name of the split that was scored.
     pub set: String,
-    /// The size of that split before any sample was taken.
+    /// The size of the scored split before any sample was taken.
     pub sampled_from: usize,
-    /// Whether it is an adversarial file, with several variants of each question.
+    /// Whether the data is an adversarial file, with several variants of each question.
     pub has_variants: bool,
-    /// What was muted in the model's training, and so here too.
+    /// The input that was muted (hidden) in the model's training, and so in the audit too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trained_without: Option<View>,
     /// The measurements and the findings.
@@ -50,13 +50,13 @@ pub fn audit(
     /// The attacks to score under. The default is all of them.
     #[builder(default, into)]
     attacks: AttackOptions,
-    /// Changes to how a model reads and answers.
+    /// Overrides for how a model reads its input and chooses its answers.
     #[builder(default)]
     options: PredictOptions,
-    /// Whether to take no sample.
+    /// Whether to audit every example, rather than a sample.
     #[builder(default)]
     all: bool,
-    /// It hears of the progress.
+    /// An observer that receives progress events.
     observer: Option<&mut dyn Observer>,
 ) -> Result<AuditReport> {
     let mut data = data.for_task(model.task());

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::subject::Subject;
 use crate::{AttackOptions, Data};
 
-/// What changes from model A to model B. Serialised, it is the output of `compare --json`.
+/// A comparison of model A with model B. Serialised, it is the output of `compare --json`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CompareReport {
@@ -17,11 +17,11 @@ pub struct CompareReport {
     pub a: String,
     /// The name of the new model.
     pub b: String,
-    /// How each of them answered.
+    /// The inference that each model answered with.
     pub inferences: [Inference; 2],
-    /// The precision that each of them answered at.
+    /// The precision that each model answered at.
     pub precisions: [Precision; 2],
-    /// The name of the data.
+    /// The name of the data set.
     pub data: String,
     /// Whether the data is generated.
     pub generated: bool,
@@ -32,12 +32,12 @@ pub struct CompareReport {
     pub comparison: Comparison,
     /// The verdict on each limit that was set.
     pub gates: Vec<Gate>,
-    /// Whether all the limits were kept.
+    /// Whether every gate passed.
     pub passed: bool,
 }
 
-/// Measures two models on the examples that neither was trained on, and judges the difference. A
-/// failed gate is no error: the report says whether it `passed`.
+/// Measures two models on the examples that neither was trained on, and judges the difference. A failed
+/// gate is not an error: the report says whether it `passed`.
 #[bon::builder(finish_fn = run)]
 pub fn compare(
     #[builder(start_fn)] a: &dyn Predictor,
@@ -46,19 +46,19 @@ pub fn compare(
     /// The attacks to score under. The default is all of them.
     #[builder(default, into)]
     attacks: AttackOptions,
-    /// Changes to how a model reads and answers.
+    /// Overrides for how a model reads its input and chooses its answers.
     #[builder(default)]
     options: PredictOptions,
     /// How B answers, if it is a CVC run. A answers in its default way.
     inference: Option<Inference>,
-    /// The most points that B's clean score may be below A's.
+    /// The maximum number of points by which B's clean score may be below A's.
     max_clean_drop: Option<f64>,
-    /// The least that B must gain on average, under the attacks that neither was trained on.
+    /// The minimum average gain of B over A, under the attacks that neither was trained on.
     min_gain: Option<f64>,
     /// Whether the gates judge the lower end of each difference's 95% interval.
     #[builder(default)]
     lower_bound: bool,
-    /// It hears of the progress.
+    /// An observer that receives progress events.
     observer: Option<&mut dyn Observer>,
 ) -> Result<CompareReport> {
     let data = &data.for_task(b.task());

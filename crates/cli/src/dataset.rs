@@ -15,20 +15,20 @@ use crate::{ConfigOverrides, Error, ReadSettings};
 
 const WARNINGS_SHOWN: usize = 3;
 
-/// A data set with its splits. Those that it lacks are held out from its training data, by passage.
+/// A data set with its splits. Any split that it lacks is held out from its training data, by passage.
 #[derive(Debug, Clone)]
 pub struct Data {
     dataset: Dataset,
     pub(crate) settings: ReadSettings,
     pub(crate) limit: Option<usize>,
-    /// Whether the caller set the limit. Otherwise it is a run's.
+    /// Whether the caller set the limit. Otherwise the limit comes from a run.
     pub(crate) has_given_limit: bool,
     pub(crate) split: Option<SplitName>,
     is_quiet: bool,
     notes: Arc<Mutex<Notes>>,
 }
 
-/// A file may be read several times, and each of these is kept once.
+/// The notes gathered while reading. A file may be read several times, but each note is kept once.
 #[derive(Debug, Default)]
 struct Notes {
     logged: HashSet<String>,
@@ -41,7 +41,7 @@ pub fn dataset(name: &str) -> Result<Data> {
 }
 
 impl Data {
-    /// Does the same as [`dataset`], for files that need settings to be read.
+    /// Opens a data set as [`dataset`] does, with settings that say how to read its files.
     pub fn open(name: &str, settings: &ReadSettings) -> Result<Self> {
         let options = settings.options()?;
         let dataset = Store::from_env().open(name, settings.format, &mut data_downloads())?;
@@ -106,7 +106,7 @@ impl Data {
         self.read_split(self.split)
     }
 
-    /// Returns the files behind it.
+    /// Returns the files that the data is read from.
     pub fn source(&self) -> &Dataset {
         &self.dataset
     }
@@ -116,12 +116,12 @@ impl Data {
         self.notes().skipped.clone()
     }
 
-    /// Returns its name for a title, which says so if the data is generated.
+    /// Returns the data's name for use in a title. The name says so if the data is generated.
     pub fn title(&self) -> String {
         crate::render::data_title(self.dataset.name(), self.dataset.is_generated())
     }
 
-    /// A model that selects nodes takes a span set as its sentences.
+    /// Adapts the data to a task: a model that selects nodes takes a span set as its sentences.
     #[doc(hidden)]
     pub fn for_task(&self, task: Task) -> Self {
         let mut data = self.clone();
@@ -132,7 +132,7 @@ impl Data {
         data
     }
 
-    /// The engine knows an example only by its id, so this adds where it came from.
+    /// Adds an example's origin to an error, since the engine knows an example only by its id.
     #[doc(hidden)]
     pub fn locate(&self, error: cvcqa_engine::Error) -> Error {
         let name = self.dataset.name();
@@ -336,7 +336,7 @@ impl From<&Data> for ConfigOverrides {
     }
 }
 
-/// Says so if a split has fewer examples than were published.
+/// Returns a note if a split has fewer examples than were published.
 pub fn partial(dataset: &Dataset, split: Split, found: usize) -> Option<String> {
     let published = dataset
         .published_size(split)

@@ -23,7 +23,7 @@ use api::{Protocol, Reply};
 use cache::{Cache, Key};
 use client::{Client, Failure};
 
-/// If a server refuses this many requests and has answered none, the fault is not in the examples.
+/// If a server refuses this many requests and has answered none, the problem is not in the examples.
 const MAX_INITIAL_REFUSALS: usize = 8;
 const MAX_CONCURRENCY: usize = 256;
 
@@ -38,19 +38,19 @@ pub struct Endpoint {
     state: Mutex<State>,
 }
 
-/// What an [`Endpoint`] has done so far. Identical requests count once.
+/// The requests that an [`Endpoint`] has handled so far. Identical requests count once.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct EndpointUsage {
-    /// The requests that were sent, or that a dry run would have sent. Retries are not counted.
+    /// The number of requests that were sent, or that a dry run would have sent. Retries are not counted.
     pub requests: usize,
-    /// The characters in the bodies of those requests.
+    /// The number of characters in the bodies of the counted requests.
     pub characters: usize,
-    /// The requests that the cache answered.
+    /// The number of requests that the cache answered.
     pub cached: usize,
-    /// The requests that the server refused, for instance as too long. They count as unreadable.
+    /// The number of requests that the server refused, for instance as too long. They count as unreadable.
     pub refused: usize,
-    /// What the server said when it first refused one.
+    /// The server's message when it first refused a request.
     pub first_refusal: Option<String>,
     /// The first reply that could not be read as an answer.
     pub first_unreadable: Option<String>,
@@ -58,7 +58,7 @@ pub struct EndpointUsage {
 
 #[derive(Default)]
 struct State {
-    /// A request that was refused, or only counted, has no reply.
+    /// The reply to each request. A request that was refused, or only counted, has none.
     replies: HashMap<Key, Option<Reply>>,
     has_any_reply: bool,
     usage: EndpointUsage,
@@ -98,10 +98,10 @@ pub fn endpoint(
     /// More fields for each request, such as `max_tokens`. A null removes a field.
     #[builder(default)]
     parameters: Map<String, Value>,
-    /// Of these, `abstains` applies to spans, and `keep` and `threshold` to nodes.
+    /// The prediction options, of which `abstains` applies to spans, and `keep` and `threshold` to nodes.
     #[builder(default)]
     options: PredictOptions,
-    /// The most requests that are under way at once.
+    /// The maximum number of requests that are under way at once.
     #[builder(default = 4)]
     concurrency: usize,
     /// The longest wait for one reply.
@@ -113,7 +113,7 @@ pub fn endpoint(
     /// The folder that keeps the replies. The default is `replies` in cvcqa's cache.
     #[builder(into)]
     cache: Option<PathBuf>,
-    /// Whether to neither read nor write that folder.
+    /// Whether to neither read nor write the cache folder.
     #[builder(default)]
     no_cache: bool,
     /// Whether to count the requests and send none. The answers are then placeholders, and only

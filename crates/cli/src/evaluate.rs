@@ -14,20 +14,20 @@ use crate::{AttackOptions, Data};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct EvalReport {
-    /// The name of the data.
+    /// The name of the data set.
     pub data: String,
     /// Whether the data is generated, or has generated sentences.
     pub generated: bool,
-    /// Whether it is a real set with generated sentences.
+    /// Whether the data is a real set with generated sentences.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub generated_sentences: bool,
-    /// What was muted in the model's training, and so here too.
+    /// The input that was muted (hidden) in the model's training, and so in the evaluation too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trained_without: Option<View>,
     /// The number of invalid records that were left out.
     #[serde(default)]
     pub skipped: usize,
-    /// The scores.
+    /// The model's scores.
     #[serde(flatten)]
     pub report: Report,
 }
@@ -60,14 +60,14 @@ pub fn evaluate(
     /// The attacks to score under. The default is a run's own, or all of them.
     #[builder(default, into)]
     mut attacks: AttackOptions,
-    /// Changes to how a model reads and answers.
+    /// Overrides for how a model reads its input and chooses its answers.
     #[builder(default)]
     options: PredictOptions,
     /// A model to score on the same examples, and to measure the gain over.
     baseline: Option<&Model>,
-    /// The views to score too. An empty list means those of the CVC paper's tables.
+    /// The muted views of the input to score too. An empty list means those of the CVC paper's tables.
     muted: Option<Vec<View>>,
-    /// It hears of the progress.
+    /// An observer that receives progress events.
     observer: Option<&mut dyn Observer>,
 ) -> Result<EvalReport> {
     let data = &data.for_task(model.task());
@@ -109,7 +109,7 @@ impl EvalReport {
         Self::of_examples(data, subset.examples.iter(), model, report)
     }
 
-    /// The examples' passages are not read.
+    /// Builds the report without reading the examples' passages.
     pub(crate) fn of_examples<'a>(
         data: &Data,
         mut examples: impl Iterator<Item = &'a Example> + Clone,

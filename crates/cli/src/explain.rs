@@ -15,15 +15,15 @@ use crate::{AttackOptions, Data};
 pub fn explain(
     #[builder(start_fn)] model: &Model,
     #[builder(start_fn)] data: &Data,
-    /// The example's id, or any id that an audit of this model and data printed. The default is the first.
+    /// The example's id, or any id printed by an audit of this model and data. The default is the first one.
     id: Option<&str>,
-    /// The attacks of that audit.
+    /// The attacks of the audit that printed the id.
     #[builder(default, into)]
     attacks: AttackOptions,
-    /// Whether that audit took no sample.
+    /// Whether that audit used every example, rather than a sample.
     #[builder(default)]
     all: bool,
-    /// Changes to how the model reads and answers.
+    /// Overrides for how the model reads its input and chooses its answers.
     #[builder(default)]
     options: PredictOptions,
 ) -> Result<Explanation> {

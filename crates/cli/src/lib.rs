@@ -1,8 +1,8 @@
 //! Finds the shortcuts that a question-answering model leans on, repairs it, and proves the repair.
 //!
 //! Each command of the `cvcqa` binary is a function here, with a builder method for each flag. The
-//! library prints nothing: its notes and warnings go to the `log` crate, and an [`Observer`] hears
-//! of its progress.
+//! library prints nothing: its notes and warnings go to the `log` crate, and an [`Observer`]
+//! receives its progress events.
 //!
 //! # Answer a question
 //!
@@ -113,7 +113,7 @@ pub use suite::AttackOptions;
 pub use train::{TrainBuilder, Trained, train};
 pub use {cvcqa_data as data, cvcqa_engine as engine};
 
-/// What the binary shares with the library. It is not a stable interface.
+/// The items that the binary shares with the library. They are not a stable interface.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::dataset::partial;

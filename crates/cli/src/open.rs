@@ -13,7 +13,7 @@ pub fn open(name: impl AsRef<Path>) -> Result<Model> {
     open_with(name.as_ref()).run()
 }
 
-/// Does the same as [`open`], with options.
+/// Opens a model as [`open`] does, with options.
 #[bon::builder(finish_fn = run)]
 pub fn open_with(
     #[builder(start_fn)] name: &Path,
@@ -29,7 +29,7 @@ pub fn open_with(
     if let Some(rule) = rule.filter(|_| !RunFolder::exists(name)) {
         return Ok(Model::from_rule(rule));
     }
-    // `runs/typo` is no hub name.
+    // A path such as `runs/typo` is not a hub name.
     let holds_runs = |folder: &Path| {
         let mut entries = folder.read_dir().into_iter().flatten().flatten();
         folder == "runs" || entries.any(|entry| RunFolder::exists(&entry.path()))

@@ -62,7 +62,7 @@ impl ConfigOverrides {
         self
     }
 
-    /// Whether a setting was given.
+    /// Returns whether a setting was given.
     pub fn has(&self, name: &str) -> bool {
         self.values.contains_key(name)
     }
@@ -72,7 +72,7 @@ impl ConfigOverrides {
         self.values.get(name)?.as_str()
     }
 
-    /// Applies them to some defaults one by one, so that an error can name the setting.
+    /// Applies the overrides to `settings` one by one, so that an error can name the setting.
     pub fn apply<T: Serialize + DeserializeOwned>(&self, mut settings: T) -> Result<T> {
         // Flags are checked as they are parsed, so an error here is the file's.
         let file = self

@@ -8,7 +8,7 @@ use cvcqa_engine::{AnswerRecord, Inference, Model, Observer, PredictOptions};
 use crate::error::Result;
 use crate::subject::adapt;
 
-/// How many passages of several pages a model reads, unless it is told.
+/// The default number of passages that a model reads from several pages.
 const DEFAULT_PASSAGES: usize = 8;
 const WARNINGS_SHOWN: usize = 10;
 
@@ -59,12 +59,12 @@ pub fn ask(
     /// How many passages the model reads, of those that BM25 ranks best. The default is the whole of
     /// a single page, or 8 passages of several pages.
     passages: Option<usize>,
-    /// Changes to how the model reads and answers.
+    /// Overrides for how the model reads its input and chooses its answers.
     #[builder(default)]
     options: PredictOptions,
     /// How a CVC run answers.
     inference: Option<Inference>,
-    /// It hears of the progress.
+    /// An observer that receives progress events.
     observer: Option<&mut dyn Observer>,
 ) -> Result<AnswerRecord> {
     let model = adapt(model.clone(), Some(Task::Select), options)?;

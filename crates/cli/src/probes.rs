@@ -19,7 +19,7 @@ use crate::score::read_reply;
 use crate::{AttackOptions, Data};
 
 const ID_PREFIX: &str = "probe-";
-/// A muted probe's id is that of the whole example, then this, and then the view.
+/// The text between the whole example's id and the view in a muted probe's id.
 const MUTED_INFIX: &str = "-without-";
 
 /// Writes every question that an audit would ask as JSON lines, without gold answers, and returns
@@ -33,7 +33,7 @@ pub fn probes(
     /// The attacks to include. The default is all of them.
     #[builder(default, into)]
     attacks: AttackOptions,
-    /// Whether to take no sample.
+    /// Whether to write probes for every example, rather than a sample.
     #[builder(default)]
     all: bool,
 ) -> Result<usize> {
@@ -69,14 +69,14 @@ pub fn task_of(data: &Data) -> Result<Task> {
     task.ok_or_else(|| invalid!("{} has no examples", data.source().name()))
 }
 
-/// If this is the id of a probe, gives the id of the whole example and what the probe mutes.
+/// If `id` is a probe's id, returns the id of the whole example and the view that the probe mutes.
 pub fn parse_probe_id(id: &str) -> Option<(&str, View)> {
     let (whole, view) = id.split_once(MUTED_INFIX).unwrap_or((id, "nothing"));
     let is_probe = whole.strip_prefix(ID_PREFIX)?.len() == 32;
     is_probe.then_some((whole, view.parse().ok()?))
 }
 
-/// Copies an example under another id, without anything that tells its answer.
+/// Copies an example under another id, without anything that reveals its answer.
 fn unlabelled(example: &Example, id: String) -> Example {
     let mut copy = example.clone();
     match &mut copy {
@@ -114,7 +114,7 @@ fn probe_id(example: &Example, view: View) -> String {
     }
 }
 
-/// A well-formed answer, for a predictor that only wants to learn what it would be asked.
+/// Returns a well-formed answer, for a predictor that only wants to learn what it would be asked.
 pub(crate) fn placeholder(task: Task) -> Response {
     Response::from(match task {
         Task::Choice => Answer::Index(0),
@@ -123,7 +123,7 @@ pub(crate) fn placeholder(task: Task) -> Response {
     })
 }
 
-/// Keeps the questions that an audit asks.
+/// A predictor that records the questions that an audit asks.
 struct Recorder {
     task: Task,
     recorded: RefCell<Recorded>,

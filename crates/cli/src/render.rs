@@ -15,11 +15,11 @@ use crate::error::Result;
 pub use explain::explanation;
 pub use items::items;
 
-/// A report that has a form for a terminal.
+/// A report that can be rendered for a terminal.
 pub trait ToText: sealed::Text {}
 impl<T: sealed::Text> ToText for T {}
 
-/// A report that has a form for a browser.
+/// A report that can be rendered for a browser.
 pub trait ToHtml: sealed::Html {}
 impl<T: sealed::Html> ToHtml for T {}
 

@@ -15,11 +15,11 @@ use crate::open::at_precision;
 use crate::subject::{adapt, with_training_rows};
 use crate::{Data, render};
 
-/// The result as JSON, the page, and the export, in a repair's folder.
+/// The names of the JSON result, the page and the export in a repair's folder.
 pub(crate) const RESULT: &str = "repair.json";
 pub(crate) const PAGE: &str = "report.html";
 const EXPORT: &str = "model";
-/// The sizes between which a reported set's default sample stays.
+/// The lower and upper bounds on a reported set's default sample size.
 const SAMPLE: (usize, usize) = (200, 2000);
 
 /// What a repair did and found. Serialised, it is the folder's `repair.json`.
@@ -28,27 +28,27 @@ const SAMPLE: (usize, usize) = (200, 2000);
 pub struct RepairReport {
     /// The original model's name.
     pub model: String,
-    /// The data that it was repaired with.
+    /// The data that the model was repaired with.
     pub data: String,
-    /// The data that the repair was proved on.
+    /// The held-out data that the repair was tested on.
     pub test: String,
-    /// Whether that is generated.
+    /// Whether the test data is generated.
     pub generated: bool,
-    /// The size of its clean set before any sample was taken.
+    /// The size of the clean test set before any sample was taken.
     pub sampled_from: usize,
     /// The precision of training, and of both models' answers.
     pub precision: Precision,
     /// The run folder, which holds the repaired model.
     pub run: PathBuf,
-    /// That model in Hugging Face's layout, if it passed and does not select nodes.
+    /// The repaired model in Hugging Face's layout, if it passed and does not select nodes.
     pub export: Option<PathBuf>,
     /// The measurements and the verdict.
     #[serde(flatten)]
     pub outcome: Repaired,
 }
 
-/// Audits a model, fine-tunes it on counterfactual forms of `data`, and compares it with its old self
-/// on held-out examples. A failed gate is no error: the report's `outcome` says whether it passed.
+/// Audits a model, fine-tunes it on counterfactual forms of `data`, and compares it with the original
+/// on held-out examples. A failed gate is not an error: the report's `outcome` says whether it passed.
 #[bon::builder(finish_fn = run)]
 pub fn repair(
     #[builder(start_fn)] model: &Model,
@@ -60,19 +60,19 @@ pub fn repair(
     test: Option<&Data>,
     /// The data to choose the blend on, which the model should never have seen.
     valid: Option<&Data>,
-    /// The most time for fine-tuning. The default is 30 minutes, and scoring comes on top.
+    /// The time limit for fine-tuning. The default is 30 minutes, and scoring comes on top.
     minutes: Option<f64>,
-    /// The steps to take whatever the time, so that a repair can be repeated exactly.
+    /// The number of steps to take regardless of time, so that a repair can be repeated exactly.
     steps: Option<u64>,
-    /// The most questions of each reported set. The default is 2,000, or fewer for a slow model.
+    /// The maximum number of questions in each reported set. The default is 2,000, or fewer for a slow model.
     limit: Option<usize>,
     /// The seed that decides the counterfactual examples and their order.
     seed: Option<u64>,
-    /// By default a CPU uses `bf16` if that is faster, and a GPU what the model was opened with.
+    /// The precision. By default a CPU uses `bf16` if it is faster, and a GPU what the model was opened with.
     precision: Option<Precision>,
-    /// The most points that a clean set or the over-correction probe may lose. The default is 1.5.
+    /// The maximum loss in points on a clean set or the over-correction probe. The default is 1.5.
     max_clean_drop: Option<f64>,
-    /// The least average gain under attacks that were not trained on. The default is 3. For nodes it
+    /// The minimum average gain under attacks that were not trained on. The default is 3. For nodes it
     /// applies to `echo` too, and by default is 3 there and 0 for the rest.
     min_gain: Option<f64>,
     /// Whether the gates judge the lower end of each difference's 95% interval.
@@ -84,7 +84,7 @@ pub fn repair(
     /// Whether to replace a run in the folder.
     #[builder(default)]
     replace: bool,
-    /// It hears of the progress, and may stop the training.
+    /// An observer that receives progress events, and may stop the training.
     observer: Option<&mut dyn Observer>,
 ) -> Result<RepairReport> {
     let compute = match precision {

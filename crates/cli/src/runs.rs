@@ -1,4 +1,4 @@
-//! Where runs go when nobody says, and which one is the latest.
+//! The default folder for runs, and the record of the latest run.
 
 use std::fs;
 use std::io::ErrorKind;

@@ -9,12 +9,12 @@ use crate::{Data, ReadSettings};
 
 pub(crate) struct Subject<'a> {
     original: &'a dyn Predictor,
-    /// If it is a model, its copy for the examples' task.
+    /// If the predictor is a model, its copy for the examples' task.
     pub(crate) model: Option<Model>,
 }
 
 impl<'a> Subject<'a> {
-    /// `subset` is part of `data`.
+    /// Prepares a predictor for `subset`, which is part of `data`.
     pub(crate) fn new(
         original: &'a dyn Predictor,
         data: &Data,
@@ -69,7 +69,8 @@ pub fn adapt(model: Model, task: Option<Task>, mut options: PredictOptions) -> R
     Ok(model)
 }
 
-/// Gold answers never decide how a model answers, so this only warns. It returns whether it did.
+/// Warns if the model cannot abstain where it should; returns whether it warned. Gold answers never
+/// decide how a model answers.
 pub fn warn_if_it_cannot_abstain<'a>(
     model: &Model,
     options: PredictOptions,
@@ -88,7 +89,7 @@ pub fn warn_if_it_cannot_abstain<'a>(
     warns
 }
 
-/// Keeps examples that a run was trained on from passing for unseen ones.
+/// Checks that examples that a run was trained on are not taken for unseen ones.
 fn check_unseen(run: &RunFolder, data: &Data, subset: &Subset) -> Result<()> {
     if data.source().spec() != run.settings().data || subset.name == "dev" {
         return Ok(());
@@ -108,7 +109,7 @@ fn check_unseen(run: &RunFolder, data: &Data, subset: &Subset) -> Result<()> {
     Ok(())
 }
 
-/// A run of the first release does not record its training rows, so they are read from its data.
+/// Adds a run's training rows. The first release did not record them, so they are read from the run's data.
 pub(crate) fn with_training_rows(model: Model) -> Model {
     let Some(run) = model.run().filter(|run| !run.records_training_rows()) else {
         return model;

@@ -24,7 +24,7 @@ pub struct AttackOptions {
     pub position: Option<Position>,
     /// WordNet's folder. By default it is found or downloaded.
     pub wordnet: Option<PathBuf>,
-    /// How three labels become the two of a set such as HANS.
+    /// The way in which three labels are merged into the two of a set such as HANS.
     pub merge: Merge,
 }
 

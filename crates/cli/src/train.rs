@@ -27,7 +27,7 @@ pub use defaults::{GPU_MICRO_BATCH_TOKENS, sample_for};
 pub struct Trained {
     /// The model. [`Model::run`] gives its folder and the summary of its training.
     pub model: Model,
-    /// Its scores on the test set, if it was evaluated.
+    /// The model's scores on the test set, if it was evaluated.
     pub report: Option<EvalReport>,
 }
 
@@ -51,16 +51,16 @@ pub fn train<'a>(
     /// A CVC run whose branches and settings are kept, so that only a new c-adaptor is fitted.
     #[builder(into)]
     refit: Option<PathBuf>,
-    /// How much work a kill may lose. The default is five minutes.
+    /// The time between checkpoints, and so the most work that a kill may lose. The default is five minutes.
     save_every: Option<Duration>,
     /// Whether to evaluate the model on the test set, as it is by default.
     #[builder(default = true)]
     evaluate: bool,
     /// A model to evaluate too, and to measure the gain over.
     baseline: Option<&'a Model>,
-    /// It is called with the run folder, once that holds a run.
+    /// A callback that receives the run folder, once the folder holds a run.
     on_start: Option<&'a mut dyn FnMut(&Path)>,
-    /// It hears of the progress, and may stop the training.
+    /// An observer that receives progress events, and may stop the training.
     observer: Option<&'a mut dyn Observer>,
 ) -> Result<Trained> {
     if let Some((out, baseline)) = out.as_ref().zip(baseline.and_then(Model::run)) {
@@ -231,7 +231,7 @@ fn open_data(settings: &Settings, task: Option<Task>) -> Result<Data> {
     )
 }
 
-/// A run keeps its tagger's data, so only a new one needs it.
+/// Reads the training data. A run keeps its tagger's data, so only a new run needs that.
 fn training_data(data: &Data, settings: &Settings, is_new: bool) -> Result<TrainingData> {
     let mut examples = data.training_data()?;
     let has_partition = settings.task == Task::Span && settings.has_shortcut_branches();

@@ -11,16 +11,16 @@ use crate::BranchLogits;
 const HIDDEN_UNITS: usize = 100;
 const LIKELIEST_SLOTS: usize = 8;
 
-/// Which probabilities the adaptor reads, beside the two branches' Jensen-Shannon divergence.
+/// The probabilities that the adaptor reads, besides the two branches' Jensen-Shannon divergence.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum AdaptorInput {
-    /// Both branches' on the eight slots that the robust one finds likeliest, in that order. The
-    /// order and number of slots then do not matter.
+    /// Both branches' probabilities on the eight slots that the robust branch finds likeliest, in that
+    /// order. The order and number of slots then do not matter.
     #[default]
     Sorted,
-    /// Both branches' on this many slots, by position, as in the paper.
+    /// Both branches' probabilities on this many slots, by position, as in the paper.
     Positional(usize),
 }
 
@@ -41,21 +41,21 @@ pub enum AdaptorKind {
     /// A network on both branches' probabilities and their Jensen-Shannon divergence.
     #[default]
     Full,
-    /// The same for every row.
+    /// A constant that is the same for every row.
     Constant,
-    /// That divergence itself.
+    /// The Jensen-Shannon divergence between the two branches' probabilities.
     Js,
     /// Half the squared distance between the two branches' probabilities.
     Euclidean,
     /// A network on the probabilities alone.
     NoDistance,
-    /// A network on the divergence alone.
+    /// A network on the Jensen-Shannon divergence alone.
     NoProbabilities,
     /// A network on both branches' [`BranchLogits::features`].
     Features,
 }
 
-/// All that decides an adaptor's weights' names and shapes.
+/// The settings that determine the names and shapes of an adaptor's weights.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct AdaptorForm {
     kind: AdaptorKind,
@@ -64,7 +64,7 @@ pub struct AdaptorForm {
 }
 
 impl AdaptorForm {
-    /// `feature_width` is the encoder's width, which only [`AdaptorKind::Features`] reads.
+    /// Creates a form. `feature_width` is the encoder's width, which only [`AdaptorKind::Features`] reads.
     pub fn new(kind: AdaptorKind, input: AdaptorInput, feature_width: usize) -> Self {
         Self {
             kind,
@@ -73,12 +73,12 @@ impl AdaptorForm {
         }
     }
 
-    /// Whether it has a network to fit.
+    /// Returns whether the adaptor has a network to fit.
     pub fn is_learned(self) -> bool {
         self.weights().len() > 1
     }
 
-    /// One shortcut's weights, in the order in which they are applied.
+    /// Lists the names and shapes of one shortcut's weights, in the order in which they are applied.
     fn weights(self) -> Vec<(&'static str, [usize; 2])> {
         let inputs = match self.kind {
             AdaptorKind::Constant => return vec![("c", [1, 1])],
@@ -97,7 +97,7 @@ impl AdaptorForm {
     }
 }
 
-/// The paper's network on this input.
+/// Selects the paper's network, with this input.
 impl From<AdaptorInput> for AdaptorForm {
     fn from(input: AdaptorInput) -> Self {
         Self::new(AdaptorKind::Full, input, 0)
@@ -114,16 +114,16 @@ pub enum AdaptorError {
     /// A positional adaptor met a row that is wider than those it was made for.
     #[error("the c-adaptor reads {known} options by position, and cannot take {found}")]
     TooManySlots {
-        /// The slots it reads.
+        /// The number of slots that the adaptor reads.
         known: usize,
-        /// The slots it was given.
+        /// The number of slots that the adaptor was given.
         found: usize,
     },
 }
 
 /// For each shortcut, c = sigmoid(W₂ tanh(W₁ [r; s; JS] + b₁) + b₂), with 100 hidden units.
 ///
-/// It is trained with the branches frozen, by the cross-entropy of [`BranchLogits::mv`].
+/// The adaptor is trained with the branches frozen, by the cross-entropy of [`BranchLogits::mv`].
 #[derive(Debug, Clone)]
 pub struct Adaptor {
     form: AdaptorForm,
@@ -131,7 +131,7 @@ pub struct Adaptor {
 }
 
 impl Adaptor {
-    /// An untrained adaptor, initialised as PyTorch does linear layers. A constant one gives 1/2.
+    /// Creates an untrained adaptor, initialised like PyTorch's linear layers. A constant adaptor gives 1/2.
     pub fn random(
         form: impl Into<AdaptorForm>,
         shortcuts: usize,
@@ -171,7 +171,7 @@ impl Adaptor {
         self
     }
 
-    /// The adaptor whose weights `find` gives, flat, by the names of [`Self::weights`].
+    /// Builds an adaptor from the flat weights that `find` returns for the names of [`Self::weights`].
     pub fn from_weights(
         form: impl Into<AdaptorForm>,
         shortcuts: usize,
@@ -192,7 +192,7 @@ impl Adaptor {
         Ok(Self { form, networks })
     }
 
-    /// Each weight with its name.
+    /// Iterates over each weight with its name.
     pub fn weights(&self) -> impl Iterator<Item = (String, Tensor<2>)> {
         let networks = self.networks.iter().enumerate();
         networks.flat_map(|(shortcut, network)| {
@@ -203,7 +203,7 @@ impl Adaptor {
         })
     }
 
-    /// Each shortcut's `c`, `[rows, 1]`.
+    /// Returns each shortcut's `c`, `[rows, 1]`.
     pub fn c(&self, logits: &BranchLogits) -> Result<Vec<Tensor<2>>, AdaptorError> {
         assert_eq!(
             logits.shortcuts.len(),
@@ -235,7 +235,7 @@ impl Adaptor {
         logits.shortcut_probabilities().enumerate().map(c).collect()
     }
 
-    /// Both branches' probabilities, `[rows, 2 * the slots that it reads]`.
+    /// Returns both branches' probabilities, `[rows, 2 * the slots that it reads]`.
     fn read(&self, robust: &Tensor<2>, shortcut: &Tensor<2>) -> Result<Tensor<2>, AdaptorError> {
         let ([rows, found], known) = (robust.dims(), self.form.input.slots());
         let order = match self.form.input {
@@ -267,7 +267,7 @@ fn weight_name(shortcut: usize, name: &str) -> String {
     format!("adaptors.{shortcut}.{name}")
 }
 
-/// In nats, `[rows, 1]`: the entropy of the mean less the mean of the entropies.
+/// Returns the divergence in nats, `[rows, 1]`: the entropy of the mean minus the mean of the entropies.
 fn jensen_shannon(p: Tensor<2>, q: Tensor<2>) -> Tensor<2> {
     let entropy = |p: Tensor<2>| -(p.clone() * p.clamp_min(f32::MIN_POSITIVE).log()).sum_dim(1);
     entropy((p.clone() + q.clone()) / 2.0) - (entropy(p) + entropy(q)) / 2.0

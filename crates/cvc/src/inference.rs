@@ -8,14 +8,14 @@ use crate::Slots;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct BranchLogits {
-    /// Which slots are real.
+    /// The mask that tells real slots from padding.
     pub slots: Slots,
-    /// From the branch that sees everything.
+    /// The logits of the robust branch, which sees the whole input.
     pub robust: Tensor<2>,
-    /// From the branches that see a view with some variables muted.
+    /// The logits of the shortcut branches, each of which sees the input with some variables muted.
     pub shortcuts: Vec<Tensor<2>>,
-    /// Where they are needed, a summary of each branch's top layer for each row, `[rows, width]`:
-    /// the robust branch's, then the shortcuts'.
+    /// A summary of each branch's top layer for each row, `[rows, width]`, if one is needed. The robust
+    /// branch comes first, then the shortcut branches.
     pub features: Vec<Tensor<2>>,
 }
 
@@ -30,19 +30,19 @@ impl BranchLogits {
         }
     }
 
-    /// CVC-IV (Eq. 14), `[rows, slots]`. Its constants shift and scale all slots alike, which leaves
-    /// the robust branch's probabilities.
+    /// Computes CVC-IV (Eq. 14), `[rows, slots]`. Its constants shift and scale all slots alike, which
+    /// leaves the robust branch's probabilities.
     pub fn iv(&self) -> Tensor<2> {
         self.slots.probabilities(self.robust.clone())
     }
 
-    /// CVC-MV (Eq. 15): Σₙ sₙ·(r − cₙ), `[rows, slots]`, given each shortcut's `c` as `[rows, 1]`.
+    /// Computes CVC-MV (Eq. 15): Σₙ sₙ·(r − cₙ), `[rows, slots]`, given each shortcut's `c` as `[rows, 1]`.
     ///
     /// Live scores may all be negative, so masked slots are put below them after subtracting.
     ///
     /// # Panics
     ///
-    /// Unless there is a shortcut, and a `c` for each.
+    /// Panics unless there is at least one shortcut, and a `c` for each.
     pub fn mv(&self, c: &[Tensor<2>]) -> Tensor<2> {
         assert_eq!(c.len(), self.shortcuts.len(), "each shortcut has its c");
         let robust = self.iv();
@@ -55,7 +55,7 @@ impl BranchLogits {
         )
     }
 
-    /// The cross-entropy of the robust branch's probabilities times others, `[rows]`.
+    /// Computes the cross-entropy of the robust branch's probabilities times others, `[rows]`.
     pub(crate) fn product_loss(&self, log_others: Tensor<2>, gold: &[usize]) -> Tensor<1> {
         self.slots
             .cross_entropy(self.robust.clone() + log_others, gold)

@@ -12,25 +12,26 @@ use rand_chacha::ChaCha8Rng;
 use crate::rivals::softplus;
 use crate::{Loss, LossInput, Needs, SlotStates};
 
-/// The tokens on each side of an answer that count as its context.
+/// The number of tokens on each side of an answer that count as its context.
 const CONTEXT: usize = 5;
 const REGULARISER_WEIGHT: f32 = 0.25;
 /// The names of the two discriminators, and their weights in the regulariser.
 const CONSTRAINTS: [(&str, f32); 2] = [("global", 0.5), ("local", 1.0)];
 
-/// For spans, (start + end + 0.25·(0.5·GC + LC)) / 3.
+/// The QAInfomax loss for spans: (start + end + 0.25·(0.5·GC + LC)) / 3.
 ///
 /// GC pairs a summary of the answer and its context with every token outside the answer, and LC one
 /// token of that context with all of it. A bilinear discriminator tells each from the pairs that
 /// have one side from the previous example of the pass. So an example that has no answer, or no
-/// company with one, has only its cross-entropy.
+/// other answered example in its pass, has only its cross-entropy.
 #[derive(Debug, Clone, Copy)]
 pub struct QaInfomax {
     dropout: f32,
 }
 
 impl QaInfomax {
-    /// With this dropout rate, below 1, on the discriminators' inputs. The default is the paper's 0.5.
+    /// Creates the loss. `dropout` (below 1) is on the discriminators' inputs; the default is the
+    /// paper's 0.5.
     pub fn new(dropout: f32) -> Self {
         Self { dropout }
     }
@@ -43,7 +44,7 @@ impl QaInfomax {
         input * kept / (1.0 - self.dropout)
     }
 
-    /// 0.5·GC + LC, `[answers, 1]`.
+    /// Computes the regulariser 0.5·GC + LC, `[answers, 1]`.
     fn regulariser(&self, input: &LossInput, states: &Tensor<2>, answers: &[Answer]) -> Tensor<2> {
         let mut random = ChaCha8Rng::seed_from_u64(input.seed);
         let mean_over = |of: &mut dyn FnMut(&Answer) -> Vec<usize>| {
@@ -117,7 +118,7 @@ impl Loss for QaInfomax {
         }
     }
 
-    /// PyTorch's bilinear layer, from a fixed seed.
+    /// Initialises the weights like PyTorch's bilinear layer, from a fixed seed.
     fn initial_weights(&self, width: usize, device: &Device) -> BTreeMap<String, Tensor<2>> {
         let (mut random, bound) = (ChaCha8Rng::seed_from_u64(0), (width as f32).sqrt().recip());
         let mut weights = BTreeMap::new();
@@ -132,15 +133,15 @@ impl Loss for QaInfomax {
 }
 
 struct Answer<'a> {
-    /// That of its start.
+    /// The row of the answer's start.
     row: usize,
-    /// The state of each of the passage's tokens.
+    /// The index of the state of each of the passage's tokens.
     tokens: &'a [usize],
     span: Range<usize>,
 }
 
 impl Answer<'_> {
-    /// The authors' stops one token short on the right.
+    /// Returns the answer's context. The authors' code stops one token short on the right.
     fn context(&self) -> &[usize] {
         let end = self.tokens.len().min(self.span.end + CONTEXT - 1);
         &self.tokens[self.span.start.saturating_sub(CONTEXT)..end]
@@ -155,7 +156,7 @@ impl Answer<'_> {
     }
 }
 
-/// `[sets, rows]`, which multiplies `of`, `[rows, width]`, to give the mean of each set of its rows.
+/// Builds a `[sets, rows]` matrix whose product with `of`, `[rows, width]`, is the mean of each set of rows.
 fn means(sets: Vec<Vec<usize>>, of: &Tensor<2>) -> Tensor<2> {
     let rows = of.dims()[0];
     let mut shares = vec![0.0; sets.len() * rows];
@@ -166,7 +167,7 @@ fn means(sets: Vec<Vec<usize>>, of: &Tensor<2>) -> Tensor<2> {
     Tensor::from_data(TensorData::new(shares, [sets.len(), rows]), &of.device())
 }
 
-/// Each row replaced by the one before it, and the first by the last.
+/// Replaces each row with the one before it, and the first row with the last.
 fn previous(rows: Tensor<2>) -> Tensor<2> {
     let last = rows.dims()[0] - 1;
     Tensor::cat(

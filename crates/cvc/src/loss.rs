@@ -15,7 +15,7 @@ pub enum LossKind {
     Le,
     /// The sum of each product's cross-entropy (Eq. 12).
     Le1,
-    /// As `Le1`, weighted in each row by the softmax of the shortcuts' own losses.
+    /// The same sum as `Le1`, weighted in each row by the softmax of the shortcuts' own losses.
     #[default]
     Le2,
 }
@@ -25,7 +25,7 @@ pub enum LossKind {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Fusion {
-    /// Its logarithm, as in the authors' code.
+    /// The logarithm of the product, as in the authors' code.
     #[default]
     Log,
     /// The product itself, as the paper prints it. Such logits lie in [0, 1], so the fused
@@ -41,12 +41,12 @@ pub struct CvcLoss {
 }
 
 impl CvcLoss {
-    /// The loss of this kind and fusion.
+    /// Creates a loss of this kind and fusion.
     pub fn new(kind: LossKind, fusion: Fusion) -> Self {
         Self { kind, fusion }
     }
 
-    /// Each row's loss, `[rows]`, given the index of its gold slot. Without shortcuts it is the
+    /// Returns each row's loss, `[rows]`, given the index of its gold slot. Without shortcuts it is the
     /// conventional cross-entropy.
     ///
     /// Shortcut logits get gradient from their own cross-entropy only.
@@ -56,7 +56,7 @@ impl CvcLoss {
         own.fold(self.fused(logits, gold), Tensor::add)
     }
 
-    /// The robust branch's part of the loss, `[rows]`.
+    /// Returns the robust branch's part of the loss, `[rows]`.
     fn fused(&self, logits: &BranchLogits, gold: &[usize]) -> Tensor<1> {
         let BranchLogits {
             slots,
@@ -105,7 +105,7 @@ impl Loss for CvcLoss {
     }
 }
 
-/// log Σₙ exp(termₙ), element by element.
+/// Returns log Σₙ exp(termₙ), element by element.
 fn log_sum_exp(terms: Vec<Tensor<2>>) -> Tensor<2> {
     let terms = Tensor::stack::<3>(terms, 2);
     let largest = terms.clone().max_dim(2);

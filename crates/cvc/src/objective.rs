@@ -1,4 +1,4 @@
-//! What a training loop asks of a loss.
+//! The interface between a training loop and a loss.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -7,10 +7,10 @@ use burn::prelude::*;
 
 use crate::BranchLogits;
 
-/// A bias is never taken as surer than this, so that a 0 or a 1 leaves losses and gradients finite.
+/// The floor on a bias model's probabilities, so that a 0 or a 1 leaves losses and gradients finite.
 pub(crate) const LEAST_PROBABILITY: f32 = 1e-9;
 
-/// A loss for the branch that sees everything.
+/// A loss for the robust branch, which sees the whole input.
 ///
 /// ```
 /// use cvcqa_cvc::burn::prelude::*;
@@ -28,30 +28,30 @@ pub(crate) const LEAST_PROBABILITY: f32 = 1e-9;
 /// }
 /// ```
 pub trait Loss: Debug + Send + Sync {
-    /// Each row's loss, `[rows]`. An example's loss is the mean of its rows'.
+    /// Returns each row's loss, `[rows]`. An example's loss is the mean of its rows'.
     fn per_row(&self, input: &LossInput) -> Tensor<1>;
 
-    /// What it reads beside the logits and the gold slots.
+    /// Returns the inputs that the loss needs besides the logits and the gold slots.
     fn needs(&self) -> Needs {
         Needs::default()
     }
 
-    /// The first values of its own weights, by name, for an encoder of this width. They are trained
-    /// and saved with the model.
+    /// Returns the initial values of the loss's own weights, by name, for an encoder of this width.
+    /// They are trained and saved with the model.
     fn initial_weights(&self, _width: usize, _device: &Device) -> BTreeMap<String, Tensor<2>> {
         BTreeMap::new()
     }
 }
 
-/// What must be prepared for a [`Loss`].
+/// The extra inputs that must be prepared for a [`Loss`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Needs {
-    /// A bias model, for [`LossInput::log_biases`].
+    /// Whether the loss needs a bias model, for [`LossInput::log_biases`].
     pub bias: bool,
-    /// A conventionally trained model, for [`LossInput::teacher`].
+    /// Whether the loss needs a conventionally trained model, for [`LossInput::teacher`].
     pub teacher: bool,
-    /// The encoder's states: [`BranchLogits::features`] and [`LossInput::states`].
+    /// Whether the loss needs the encoder's states: [`BranchLogits::features`] and [`LossInput::states`].
     pub states: bool,
 }
 
@@ -59,9 +59,9 @@ pub struct Needs {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SlotStates {
-    /// `[states, width]`: one for each option, token, pair or node.
+    /// The hidden states, `[states, width]`: one for each option, token, pair or node.
     pub values: Tensor<2>,
-    /// For each slot of each row, which of them it was read from.
+    /// For each slot of each row, the index of the state that its logit was read from.
     pub of_slots: Vec<Vec<usize>>,
 }
 
@@ -82,20 +82,20 @@ pub struct LossInput {
     pub gold: Vec<usize>,
     /// A frozen bias model's probabilities, `[rows, slots]`.
     pub bias: Option<Tensor<2>>,
-    /// Their mean at the gold slots over the whole batch, of which these rows may be a part.
+    /// The bias model's mean probability of the gold slots over the whole batch, which may have more rows.
     pub mean_gold_bias: Option<f32>,
     /// A teacher's probabilities, `[rows, slots]`.
     pub teacher: Option<Tensor<2>>,
     /// The main model's top states.
     pub states: Option<SlotStates>,
-    /// The present values of [`Loss::initial_weights`].
+    /// The current values of the weights that [`Loss::initial_weights`] created.
     pub weights: BTreeMap<String, Tensor<2>>,
-    /// For any randomness, so that a resumed run is the same run.
+    /// The seed for any randomness in the loss, so that a resumed run gives the same results.
     pub seed: u64,
 }
 
 impl LossInput {
-    /// With nothing else.
+    /// Creates an input with only the logits and the gold slots.
     pub fn new(logits: BranchLogits, gold: Vec<usize>) -> Self {
         Self {
             logits,
@@ -109,13 +109,13 @@ impl LossInput {
         }
     }
 
-    /// The main model's, `[rows]`.
+    /// Returns the main model's cross-entropy, `[rows]`.
     pub fn cross_entropy(&self) -> Tensor<1> {
         let BranchLogits { slots, robust, .. } = &self.logits;
         slots.cross_entropy(robust.clone(), &self.gold)
     }
 
-    /// The finite log-probabilities of the frozen bias, or of each shortcut branch without its
+    /// Returns the finite log-probabilities of the frozen bias, or of each shortcut branch without its
     /// gradient, `[rows, slots]`.
     pub fn log_biases(&self) -> Vec<Tensor<2>> {
         let biases = self

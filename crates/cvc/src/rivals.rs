@@ -1,5 +1,5 @@
-//! The losses that CVC is compared with. Each trains a main model p against a bias b, and p then
-//! answers alone. With several biases, the loss is the mean over them.
+//! The debiasing baselines that CVC is compared with. Each trains a main model p against a bias b, and
+//! p then answers alone. With several biases, the loss is the mean over them.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ const BIAS: Needs = Needs {
     states: false,
 };
 
-/// Σ w·CE(p) / Σ w over a batch, where w is 1 less the bias's probability of the gold slot.
+/// The reweighted loss Σ w·CE(p) / Σ w over a batch, where w is 1 minus the bias's gold-slot probability.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct Reweight;
@@ -41,7 +41,7 @@ impl Loss for Reweight {
     }
 }
 
-/// CE(log p + log b). This is Bias Product, and DRiFt, and CVC's logarithmic fusion with one
+/// The loss CE(log p + log b). This is Bias Product, and DRiFt, and CVC's logarithmic fusion with one
 /// shortcut: they differ only in their bias model.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
@@ -59,14 +59,14 @@ impl Loss for BiasProduct {
     }
 }
 
-/// CE(log p + g·log b) + λ·entropy(softmax(g·log b)), where g = softplus(linear(features)).
+/// The loss CE(log p + g·log b) + λ·entropy(softmax(g·log b)), where g = softplus(linear(features)).
 #[derive(Debug, Clone, Copy)]
 pub struct LearnedMixin {
     entropy_penalty: f32,
 }
 
 impl LearnedMixin {
-    /// With λ = 0 it is Learned-Mixin, and above that Learned-Mixin +H.
+    /// Creates the loss: Learned-Mixin if the entropy penalty λ is 0, and Learned-Mixin +H if it is above 0.
     pub fn new(entropy_penalty: f32) -> Self {
         Self { entropy_penalty }
     }
@@ -100,8 +100,8 @@ impl Loss for LearnedMixin {
     }
 }
 
-/// −Σ q·log p, where q ∝ t^(1 − b at the gold slot) smooths a teacher's probabilities t. From "Mind
-/// the Trade-off: Debiasing NLU Models without Degrading the In-distribution Performance".
+/// The loss −Σ q·log p, where q ∝ t^(1 − b at the gold slot) smooths a teacher's probabilities t. From
+/// "Mind the Trade-off: Debiasing NLU Models without Degrading the In-distribution Performance".
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct ConfidenceRegularization;
@@ -133,13 +133,13 @@ fn mean_over_biases(input: &LossInput, loss: impl Fn(Tensor<2>) -> Tensor<1>) ->
     sum.expect("it needs a bias") / count
 }
 
-/// 1 less the bias's probability of the gold slot, `[rows]`.
+/// Returns 1 minus the bias's probability of the gold slot, `[rows]`.
 fn gold_doubt(input: &LossInput, log_bias: Tensor<2>) -> Tensor<1> {
     let surprise = input.logits.slots.cross_entropy(log_bias, &input.gold);
     -(-surprise).exp() + 1.0
 }
 
-/// ln(1 + eˣ), without overflow.
+/// Returns ln(1 + eˣ), without overflow.
 pub(crate) fn softplus(x: Tensor<2>) -> Tensor<2> {
     let pair = Tensor::stack::<3>(vec![x.zeros_like(), x], 2);
     -activation::log_softmax(pair, 2)

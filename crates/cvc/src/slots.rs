@@ -3,25 +3,25 @@
 use burn::prelude::*;
 use burn::tensor::activation;
 
-/// The logit of a masked slot. Finite, so that sums of several and their gradients are too.
+/// The logit of a masked slot. It is finite, so that sums of several and their gradients are finite too.
 const MASKED: f32 = -1e30;
 
-/// Which slots of each row are real. Logits are `f32`.
+/// A mask that tells the real (live) slots of each row from padding. Logits are `f32`.
 #[derive(Debug, Clone)]
 pub struct Slots {
-    /// `[rows, slots]`
+    /// Whether each slot is masked, `[rows, slots]`.
     masked: Tensor<2, Bool>,
 }
 
 impl Slots {
-    /// `live` is `[rows, slots]`, and every row has a live slot.
+    /// Creates a mask from `live`, which is `[rows, slots]`. Every row must have a live slot.
     pub fn new(live: Tensor<2, Bool>) -> Self {
         Self {
             masked: live.bool_not(),
         }
     }
 
-    /// Rows whose first `count` slots are live.
+    /// Creates a mask in which the first `counts[i]` slots of row `i` are live.
     pub fn from_counts(counts: &[usize], device: &Device) -> Self {
         let width = counts.iter().copied().max().unwrap_or(0);
         let live = counts
@@ -41,8 +41,8 @@ impl Slots {
         Self::fill(scores, &rows.collect::<Vec<_>>())
     }
 
-    /// `[rows, slots]`, given the index in `scores` of each live slot of each row. Short rows are
-    /// padded with scores that are to be masked.
+    /// Gathers scores into `[rows, slots]`, given the index in `scores` of each live slot of each row.
+    /// Short rows are padded with scores that are to be masked.
     pub fn fill(scores: Tensor<1>, rows: &[Vec<usize>]) -> Tensor<2> {
         let width = rows.iter().map(Vec::len).max().unwrap_or(0);
         let padded = rows
@@ -62,18 +62,18 @@ impl Slots {
         values.mask_fill(self.masked.clone(), 0.0)
     }
 
-    /// Softmax over the live slots; masked ones get 0.
+    /// Computes the softmax over the live slots; masked slots get 0.
     pub fn probabilities(&self, logits: Tensor<2>) -> Tensor<2> {
         activation::softmax(self.mask(logits), 1)
     }
 
-    /// The logarithm of [`Self::probabilities`], finite everywhere.
+    /// Returns the logarithm of [`Self::probabilities`], finite everywhere.
     pub fn log_probabilities(&self, logits: Tensor<2>) -> Tensor<2> {
         activation::log_softmax(self.mask(logits), 1)
     }
 
-    /// Each row's cross-entropy, `[rows]`, given the index of its gold slot. Applied to the robust
-    /// branch alone, this is conventional training.
+    /// Returns each row's cross-entropy, `[rows]`, given the index of its gold slot. Applied to the
+    /// robust branch alone, this is conventional training.
     pub fn cross_entropy(&self, logits: Tensor<2>, gold: &[usize]) -> Tensor<1> {
         let gold = indices(gold, &logits.device()).unsqueeze_dim(1);
         -self.log_probabilities(logits).gather(1, gold).flatten(0, 1)

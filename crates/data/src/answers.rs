@@ -11,13 +11,13 @@ pub use replies::option_letter;
 pub enum Answer {
     /// An option's index, from 0.
     Index(usize),
-    /// A whole number that was not called an index, and so may be an option's text instead.
+    /// A whole number that was not labelled as an index, and so may be an option's text instead.
     Number(usize),
     /// The answer's text.
     Text(String),
     /// The indices of a document's nodes, ascending from 0, each once.
     Nodes(Vec<usize>),
-    /// It gave no answer.
+    /// The model gave no answer.
     None,
 }
 
@@ -44,8 +44,8 @@ impl Answer {
         }
     }
 
-    /// The option that this names, if any. Text that several options share names the right one,
-    /// if it is among them. Text that is no option is read as [`Self::from_reply`] reads it.
+    /// Returns the option that this answer names, if any. Text that several options share names the
+    /// right one, if it is among them. Text that is no option is read as [`Self::from_reply`] reads it.
     pub fn option_in(&self, example: &ChoiceExample) -> Option<usize> {
         let options = &example.options;
         let index = match self {
@@ -57,7 +57,7 @@ impl Answer {
         index.filter(|&index| index < options.len())
     }
 
-    /// Whether it is a number that names one option as an index, and another as text.
+    /// Returns whether the answer is a number that names one option as an index, and another as text.
     pub fn is_ambiguous_in(&self, example: &ChoiceExample) -> bool {
         let Self::Number(number) = *self else {
             return false;

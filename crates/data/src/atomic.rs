@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-/// What the names of staging folders begin with. Only a killed process leaves one behind.
+/// The prefix of the names of staging folders. Only a killed process leaves such a folder behind.
 pub const STAGING_PREFIX: &str = ".partial";
 
 /// Lets `fill` make a file or a folder under another name, and then renames it to `path`.

@@ -15,9 +15,9 @@ use crate::{Error, Example, SharedContents, Task};
 pub struct Contents {
     /// The task of every example.
     pub task: Task,
-    /// The examples without faults, in the order of the files. Their ids are unique.
+    /// The valid examples, in the order of the files. Their ids are unique.
     pub examples: Vec<Example>,
-    /// Every fault and blemish, in the order of the files.
+    /// Every error and warning, in the order of the files.
     pub problems: Vec<Problem>,
     /// The files that were read; none for generated examples.
     pub files: Vec<PathBuf>,
@@ -26,7 +26,7 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// Examples that come from no file.
+    /// Wraps examples that come from no file.
     pub fn new(task: Task, examples: Vec<Example>) -> Self {
         Self {
             task,
@@ -37,7 +37,7 @@ impl Contents {
         }
     }
 
-    /// The examples as those of `task`. Only spans can change their task, to node selection.
+    /// Converts the examples to `task`. Only spans can change their task, to node selection.
     ///
     /// The nodes are then the passage's sentences, and the answer is those that hold the
     /// [evidence](crate::SpanExample::evidence), or else the gold answer. Where several were marked,
@@ -73,12 +73,12 @@ pub(crate) fn check_valid(problems: &[Problem]) -> Result<(), Error> {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Column {
-    /// The file that has it.
+    /// The file that has the column.
     #[serde(serialize_with = "serialize_any_path")]
     pub file: PathBuf,
-    /// Its name or its path, or its number from 1 if it has no name.
+    /// The column's name or path, or its number from 1 if it has no name.
     pub name: String,
-    /// The field that it became, such as `question`; `None` if it is ignored.
+    /// The field that the column became, such as `question`; `None` if it is ignored.
     pub field: Option<&'static str>,
 }
 
@@ -89,9 +89,9 @@ pub struct Problem {
     /// The file that holds the record.
     #[serde(serialize_with = "serialize_any_path")]
     pub file: PathBuf,
-    /// Where in the file, such as `line 12` or `dialogue 5-510, question 2`.
+    /// The record's place in the file, such as `line 12` or `dialogue 5-510, question 2`.
     pub record: String,
-    /// What is wrong.
+    /// A description of what is wrong with the record.
     pub cause: String,
     /// Whether the record was left out.
     pub severity: Severity,
@@ -113,9 +113,9 @@ impl fmt::Display for Problem {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// A fault: the record was left out.
+    /// The record is invalid, and was left out.
     Error,
-    /// A blemish: the example was kept.
+    /// The record has a minor problem, and its example was kept.
     Warning,
 }
 

@@ -35,7 +35,7 @@ pub struct Corpus {
     files: Vec<(PathBuf, u64)>,
 }
 
-/// Where reading goes on.
+/// A position in a corpus, from which reading can continue.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CorpusPlace {
     file: usize,
@@ -46,15 +46,15 @@ pub struct CorpusPlace {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Article {
-    /// It may be empty.
+    /// The article's title, which may be empty.
     pub title: String,
-    /// Whether the title asks something.
+    /// Whether the title is a question.
     pub is_question: bool,
-    /// Some node has text.
+    /// The article's nodes, at least one of which has text.
     pub document: Document,
 }
 
-/// The articles of each page or line in turn, or else why it is broken.
+/// An iterator that yields the articles of each page or line, or the reason why it cannot be read.
 pub struct Records {
     corpus: Corpus,
     place: CorpusPlace,
@@ -63,8 +63,8 @@ pub struct Records {
 }
 
 impl Corpus {
-    /// A file, or all such files in and below a folder, in an order that their names fix and that
-    /// mixes the folders.
+    /// Opens a file, or all corpus files in and below a folder. Their names determine their order,
+    /// which mixes the folders.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let (folder, files) = files::list(path)?;
         if files.is_empty() {
@@ -76,12 +76,12 @@ impl Corpus {
         }
     }
 
-    /// Each file's name within the corpus and its size, by which a change can be noticed.
+    /// Returns each file's name within the corpus and its size, by which a change can be noticed.
     pub fn files(&self) -> impl ExactSizeIterator<Item = (&Path, u64)> {
         self.files.iter().map(|(name, size)| (&**name, *size))
     }
 
-    /// Reads from a place to the end.
+    /// Reads the records from `place` to the end of the corpus.
     pub fn records(&self, place: CorpusPlace) -> Records {
         Records {
             corpus: self.clone(),
@@ -92,7 +92,7 @@ impl Corpus {
 }
 
 impl Records {
-    /// The place of the next record.
+    /// Returns the place of the next record.
     pub fn place(&self) -> CorpusPlace {
         self.place
     }

@@ -7,53 +7,53 @@ use std::{
 
 use crate::{Problem, Task, format::FORMAT_NAMES};
 
-/// A failure that leaves nothing to go on with. A fault in one record is a [`Problem`] instead.
+/// An error that stops reading altogether. An error in one record is a [`Problem`] instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file or folder could not be read.
     #[error("cannot read {}", path.display())]
     Io {
-        /// The file or folder.
+        /// The path of the file or folder.
         path: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         source: io::Error,
     },
     /// A file is a ZIP archive, or a workbook that cannot be read.
     #[error("{} is a ZIP file, or a workbook that is old, encrypted or damaged; save it as .xlsx or CSV, or unpack it", path.display())]
     Workbook {
-        /// The file.
+        /// The path of the archive or workbook.
         path: PathBuf,
     },
     /// A file cannot be read by this build of the library.
     #[error("{} needs the Cargo feature `{feature}` of cvcqa-data", path.display())]
     #[non_exhaustive]
     MissingFeature {
-        /// The file.
+        /// The path of the file that needs the feature.
         path: PathBuf,
-        /// The feature that is off.
+        /// The Cargo feature that is disabled.
         feature: &'static str,
     },
-    /// A file is what Git leaves in place of a large one that has not been fetched.
+    /// A file is a Git LFS pointer, which stands for a large file that has not been fetched.
     #[error("{} is a Git LFS pointer, not the data; fetch the file with `git lfs pull`", path.display())]
     #[non_exhaustive]
     LfsPointer {
-        /// The file.
+        /// The path of the pointer file.
         path: PathBuf,
     },
-    /// A table has two columns of a name that is read.
+    /// A table has two columns with the same name, and that name is one that is read.
     #[error("{}: two columns are called `{name}`; rename one, or choose by number, as in --map question=1; if the first row is an example, give --no-header", path.display())]
     #[non_exhaustive]
     RepeatedColumn {
-        /// The file.
+        /// The path of the table.
         path: PathBuf,
-        /// The name.
+        /// The repeated column name.
         name: String,
     },
-    /// No row of a table has names that are known.
+    /// No row of a table has recognised column names.
     #[error("{}: could not find the question and passage columns among {columns}; name them, as in --map question=COLUMN,passage=COLUMN, or if that row is an example, give --no-header and number them, as in --map question=1", path.display())]
     UnknownColumns {
-        /// The file.
+        /// The path of the table.
         path: PathBuf,
         /// The cells of the row that looks most like a header.
         columns: String,
@@ -62,45 +62,45 @@ pub enum Error {
     /// Neither the name nor the content of a file shows its format.
     #[error("cannot tell the format of {}; the formats are {FORMAT_NAMES}", path.display())]
     UnknownFormat {
-        /// The file.
+        /// The path of the unrecognised file.
         path: PathBuf,
     },
-    /// A file or folder holds not even a faulty record.
+    /// A file or folder holds no records, not even invalid ones.
     #[error("{} holds no examples in any of the formats {FORMAT_NAMES}", path.display())]
     NoExamples {
-        /// The file or folder.
+        /// The path of the file or folder that has no records.
         path: PathBuf,
     },
     /// A corpus has no file of a kind that can be read.
     #[error("{} holds no .html, .md or .jsonl file, plain or gzipped", path.display())]
     NoPages {
-        /// The folder.
+        /// The path of the corpus folder.
         path: PathBuf,
     },
     /// A folder that was given for its pages has none that can be read.
     #[error("{} holds no HTML, Markdown or text file that can be read", path.display())]
     #[non_exhaustive]
     NoReadablePages {
-        /// The folder.
+        /// The path of the folder.
         path: PathBuf,
     },
-    /// A line of a file of nodes is not as `segment` prints it.
+    /// A line in a file of nodes is not in the format that `segment` prints.
     #[error("{}, line {line}: this is not a node as `segment` prints it: {cause}", path.display())]
     #[non_exhaustive]
     NotANode {
-        /// The file.
+        /// The path of the file of nodes.
         path: PathBuf,
-        /// The line, from 1.
+        /// The line number, from 1.
         line: usize,
-        /// What is wrong with it.
+        /// A description of what is wrong with the line.
         cause: String,
     },
-    /// A record is faulty, and the caller wanted none to be.
+    /// A record is invalid, and the caller required all records to be valid.
     #[error("{first}{}", count_others(*others))]
     FaultyRecord {
-        /// The first fault.
+        /// The error in the first invalid record.
         first: Problem,
-        /// How many faults follow it.
+        /// The number of further errors.
         others: usize,
     },
     /// A set's examples cannot be turned into those of the task that was asked for.
@@ -114,27 +114,27 @@ pub enum Error {
     /// A file that was given as a page is neither HTML nor plain text.
     #[error("{} is {found}, not HTML or plain text", path.display())]
     NotAPage {
-        /// The file.
+        /// The path of the file that was given as a page.
         path: PathBuf,
-        /// What it is instead.
+        /// The kind of file that was found instead.
         found: &'static str,
     },
     /// A page is too large or too deeply nested.
     #[error("{} {limit}", path.as_deref().unwrap_or(Path::new("the page")).display())]
     PageOverLimit {
-        /// Its file, if it came from one.
+        /// The page's file, if it came from one.
         path: Option<PathBuf>,
-        /// The limit, in words.
+        /// A description of the limit that was exceeded.
         limit: &'static str,
     },
-    /// A name is not that of a task, format or split.
+    /// A name does not match any task, format or split.
     #[error("unknown {kind} `{name}`; expected one of: {known}")]
     UnknownName {
-        /// What was being named.
+        /// The kind of thing that was being named.
         kind: &'static str,
         /// The name as given.
         name: String,
-        /// The names that exist.
+        /// The valid names.
         known: &'static str,
     },
     /// A file is not the one that `NlpruleTagger` needs.
@@ -143,7 +143,7 @@ pub enum Error {
         path.display()
     )]
     NotNlpruleData {
-        /// The file.
+        /// The path of the rejected file.
         path: PathBuf,
     },
 }

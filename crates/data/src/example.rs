@@ -18,8 +18,8 @@ pub enum Example {
 }
 
 impl Example {
-    /// What the questions that must stay together in splits and intervals have in common: their
-    /// passage. A question without one stands alone, under its id.
+    /// Returns the key shared by questions that must stay together in splits and intervals: their
+    /// passage. A question without a passage forms its own group, under its id.
     pub fn group(&self) -> &str {
         if self.passage().trim().is_empty() {
             self.id()
@@ -28,7 +28,7 @@ impl Example {
         }
     }
 
-    /// Unique within its set.
+    /// Returns the example's id, which is unique within its set.
     pub fn id(&self) -> &str {
         match self {
             Self::Choice(example) => &example.id,
@@ -38,7 +38,7 @@ impl Example {
         }
     }
 
-    /// What kind of answer it asks for.
+    /// Returns the kind of answer that the example asks for.
     pub fn task(&self) -> Task {
         match self {
             Self::Choice(_) => Task::Choice,
@@ -48,7 +48,7 @@ impl Example {
         }
     }
 
-    /// The text that the question is about, or a premise.
+    /// Returns the text that the question is about, or a pair's premise.
     pub fn passage(&self) -> &str {
         match self {
             Self::Choice(example) => &example.passage,
@@ -58,7 +58,7 @@ impl Example {
         }
     }
 
-    /// What is asked, or a hypothesis.
+    /// Returns the question, or a pair's hypothesis.
     pub fn question(&self) -> &str {
         match self {
             Self::Choice(example) => &example.question,
@@ -68,7 +68,7 @@ impl Example {
         }
     }
 
-    /// Whether it has a gold answer, or is known to have none.
+    /// Returns whether the example has a gold answer, or is known to have none.
     pub fn is_labelled(&self) -> bool {
         match self {
             Self::Choice(example) => example.answer.is_some(),
@@ -78,7 +78,7 @@ impl Example {
         }
     }
 
-    /// The example, if it is multiple choice.
+    /// Returns the example, if it is multiple choice.
     pub fn as_choice(&self) -> Option<&ChoiceExample> {
         match self {
             Self::Choice(example) => Some(example),
@@ -86,7 +86,7 @@ impl Example {
         }
     }
 
-    /// The example, if it is span extraction.
+    /// Returns the example, if it is span extraction.
     pub fn as_span(&self) -> Option<&SpanExample> {
         match self {
             Self::Span(example) => Some(example),
@@ -94,7 +94,7 @@ impl Example {
         }
     }
 
-    /// The example, if it is node selection.
+    /// Returns the example, if it is node selection.
     pub fn as_select(&self) -> Option<&SelectExample> {
         match self {
             Self::Select(example) => Some(example),
@@ -102,7 +102,7 @@ impl Example {
         }
     }
 
-    /// The example, if it is a pair of sentences.
+    /// Returns the example, if it is a pair of sentences.
     pub fn as_pair(&self) -> Option<&PairExample> {
         match self {
             Self::Pair(example) => Some(example),
@@ -110,12 +110,12 @@ impl Example {
         }
     }
 
-    /// For an adversarial example that says so, the id of the one that it was made from.
+    /// Returns the id of the example that this adversarial example was made from, if it records one.
     pub fn variant_of(&self) -> Option<&str> {
         self.as_span()?.variant_of.as_deref()
     }
 
-    /// One line of [`Format::JsonLines`](crate::Format::JsonLines), without its newline.
+    /// Returns one line of [`Format::JsonLines`](crate::Format::JsonLines), without its newline.
     pub fn to_json_line(&self) -> String {
         match self {
             Self::Choice(example) => json_lines::write_choice(example),
@@ -177,11 +177,11 @@ impl From<ChoiceExample> for Example {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ChoiceExample {
-    /// Unique within its set.
+    /// The example's id, which is unique within its set.
     pub id: String,
     /// The text that the question is about.
     pub passage: String,
-    /// A run of underscores in it is a blank that the options fill.
+    /// The question. A run of underscores in it is a blank that the options fill.
     pub question: String,
     /// The candidate answers.
     pub options: Vec<String>,
@@ -193,7 +193,7 @@ pub struct ChoiceExample {
 }
 
 impl ChoiceExample {
-    /// An example with no kept tail.
+    /// Creates an example whose `kept_tail` is 0.
     pub fn new(
         id: impl Into<String>,
         passage: impl Into<String>,
@@ -212,8 +212,8 @@ impl ChoiceExample {
     }
 }
 
-/// The question and one option as a model reads them: the option fills each run of underscores, or
-/// follows a question that has none.
+/// Joins the question and one option as a model reads them: the option fills each run of underscores,
+/// or follows a question that has none.
 ///
 /// ```
 /// use cvcqa_data::join_question_and_option as join;

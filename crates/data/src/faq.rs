@@ -35,17 +35,17 @@ pub struct FaqSource {
 }
 
 impl FaqSource {
-    /// Returns the name of its file or folder.
+    /// Returns the name of the collection's file or folder.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Returns the split that it belongs to.
+    /// Returns the split that the collection belongs to.
     pub fn split(&self) -> Split {
         self.split
     }
 
-    /// Returns the number of its questions. Each gives several examples.
+    /// Returns the number of questions in the collection. Each gives several examples.
     pub fn question_count(&self) -> usize {
         self.questions().count()
     }

@@ -14,15 +14,15 @@ pub(crate) const FORMAT_NAMES: &str =
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Format {
-    /// One JSON object a line: our own, and ComQA's.
+    /// One JSON object on each line: cvcqa's own format, and ComQA's.
     #[serde(rename = "jsonl")]
     JsonLines,
-    /// One JSON array of such objects.
+    /// One JSON array of the objects that JSON lines would hold.
     Json,
     /// A header and then a record in each row, with commas, semicolons, tabs or bars.
     #[serde(alias = "tsv")]
     Csv,
-    /// A record in each row.
+    /// A Parquet table with a record in each row.
     Parquet,
     /// A `.tsv` file of stories, with the answers in an `.ans` file beside it.
     Mctest,

@@ -10,20 +10,20 @@ use crate::Error;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PairExample {
-    /// Unique within its set.
+    /// The example's id, which is unique within its set.
     pub id: String,
-    /// What is taken as true.
+    /// The text that is taken as true.
     pub premise: String,
-    /// What may follow from it.
+    /// The statement that may or may not follow from the premise.
     pub hypothesis: String,
-    /// `None` if nobody has said, or people did not agree.
+    /// The gold label; `None` if the pair is unlabelled, or its annotators did not agree.
     pub label: Option<Label>,
     /// The shortcut that the pair was written to expose, as HANS names them.
     pub heuristic: Option<String>,
 }
 
 impl PairExample {
-    /// An example that names no heuristic.
+    /// Creates an example that names no heuristic.
     pub fn new(
         id: impl Into<String>,
         premise: impl Into<String>,
@@ -40,16 +40,16 @@ impl PairExample {
     }
 }
 
-/// What a premise says of a hypothesis.
+/// The relation between a premise and a hypothesis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Label {
-    /// It must be true.
+    /// Given the premise, the hypothesis must be true.
     Entailment,
-    /// It may be either.
+    /// Given the premise, the hypothesis may be true or false.
     Neutral,
-    /// It must be false.
+    /// Given the premise, the hypothesis must be false.
     Contradiction,
     /// Neutral or contradiction, in a set that has two labels.
     NonEntailment,
@@ -59,7 +59,7 @@ impl Label {
     /// The labels that a model chooses among, in the order of its probabilities.
     pub const THREE: [Self; 3] = [Self::Entailment, Self::Neutral, Self::Contradiction];
 
-    /// The label in a set that has two.
+    /// Returns the corresponding label in a set that has only two labels.
     pub fn merged(self) -> Self {
         match self {
             Self::Entailment => Self::Entailment,

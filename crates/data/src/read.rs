@@ -43,7 +43,7 @@ pub use stream::Streamed;
 
 /// Reads a file, `-` for standard input, or all the [`data_files`] of a folder as one split.
 ///
-/// Without a `format`, that of each file is detected. A faulty record does not stop the read: it is
+/// Without a `format`, each file's format is detected. An invalid record does not stop the read: it is
 /// left out and listed in [`Contents::problems`].
 pub fn read(path: &Path, format: Option<Format>) -> Result<Contents, Error> {
     let files = if path.is_dir() {

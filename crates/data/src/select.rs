@@ -11,20 +11,20 @@ use crate::text::sentences;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SelectExample {
-    /// Unique within its set.
+    /// The example's id, which is unique within its set.
     pub id: String,
     /// The nodes to choose among.
     pub document: Document,
-    /// What is asked.
+    /// The question about the document.
     pub question: String,
-    /// The indices of the answer's nodes, ascending from 0. It is empty if the document has no
-    /// answer, and `None` if nobody has said.
+    /// The indices of the answer's nodes, ascending from 0. The list is empty if the document has no
+    /// answer, and `None` if the example is unlabelled.
     pub selected: Option<Vec<usize>>,
     page: Option<Arc<Page>>,
 }
 
 impl SelectExample {
-    /// `selected` may be in any order.
+    /// Creates an example. The indices in `selected` may be in any order.
     pub fn new(
         id: impl Into<String>,
         document: Document,
@@ -61,7 +61,7 @@ impl SelectExample {
     }
 }
 
-/// What a node is on its page.
+/// The role of a node on its page.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -93,14 +93,14 @@ impl fmt::Display for NodeKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Node<'a> {
-    /// What it says.
+    /// The node's text.
     pub text: &'a str,
-    /// What it is.
+    /// The node's role on its page, such as a sentence or a heading.
     pub kind: NodeKind,
 }
 
 impl<'a> Node<'a> {
-    /// A node of any kind.
+    /// Creates a node of any kind.
     pub fn new(text: &'a str, kind: NodeKind) -> Self {
         Self { text, kind }
     }
@@ -112,7 +112,7 @@ impl<'a> From<&'a str> for Node<'a> {
     }
 }
 
-/// Nodes in reading order. Its clones share their text.
+/// A sequence of nodes in reading order. Clones of a document share their text.
 ///
 /// ```
 /// use cvcqa_data::Document;
@@ -129,7 +129,7 @@ pub struct Document {
 }
 
 impl Document {
-    /// From nodes, or from texts that are each a sentence.
+    /// Creates a document from nodes, or from texts that are each a sentence.
     pub fn new<'a>(nodes: impl IntoIterator<Item = impl Into<Node<'a>>>) -> Self {
         let mut whole = String::new();
         let mut ranges = Vec::new();
@@ -146,37 +146,37 @@ impl Document {
         }
     }
 
-    /// The sentences of plain text.
+    /// Creates a document from the sentences of plain text.
     pub fn from_text(text: &str) -> Self {
         Self::new(sentences(text).into_iter().map(|bytes| &text[bytes]))
     }
 
-    /// The number of nodes.
+    /// Returns the number of nodes.
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
-    /// Whether it has no nodes.
+    /// Returns whether the document has no nodes.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }
 
-    /// The node at an index from 0.
+    /// Returns the node at an index from 0.
     pub fn get(&self, index: usize) -> Option<Node<'_>> {
         self.nodes.get(index).map(|node| self.node(node))
     }
 
-    /// All the nodes, in order.
+    /// Returns all the nodes, in order.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node<'_>> + Clone {
         self.nodes.iter().map(|node| self.node(node))
     }
 
-    /// All the nodes' texts, with a newline between each two.
+    /// Returns the texts of all the nodes, joined by newlines.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The same of the nodes at these indices, without those that have no text.
+    /// Returns the texts of the nodes at these indices, joined by newlines. Nodes with no text are skipped.
     pub fn text_of(&self, indices: &[usize]) -> String {
         let nodes = indices.iter().filter_map(|&index| self.get(index));
         let texts = nodes.map(|node| node.text).filter(|text| !text.is_empty());

@@ -40,7 +40,7 @@ pub struct SharedContents {
 }
 
 impl SharedContents {
-    /// The examples as those of `task`, by the rules of [`Contents::into_task`].
+    /// Converts the examples to `task`, by the rules of [`Contents::into_task`].
     pub fn into_task(self, task: Task) -> Result<Self, Error> {
         match (self.task, task) {
             _ if self.task == task || self.examples.is_empty() => Ok(self),
@@ -88,23 +88,23 @@ pub struct SharedExamples {
 }
 
 impl SharedExamples {
-    /// The number of examples.
+    /// Returns the number of examples.
     pub fn len(&self) -> usize {
         self.examples.len()
     }
 
-    /// Whether there are no examples.
+    /// Returns whether there are no examples.
     pub fn is_empty(&self) -> bool {
         self.examples.is_empty()
     }
 
-    /// The distinct passages, in the order of their numbers, which is that of their first use.
+    /// Returns the distinct passages in order of first use, which is also the order of their numbers.
     pub fn passages(&self) -> impl ExactSizeIterator<Item = &str> {
         self.passages.iter().map(|passage| &**passage)
     }
 
-    /// Each example with the number of its passage. The example's own passage is empty, unless it is
-    /// a document, so this is for work on its other fields.
+    /// Returns each example with the number of its passage. The example's own passage is empty, unless
+    /// it is a document, so this is for work on its other fields.
     pub fn without_passages(&self) -> impl ExactSizeIterator<Item = (&Example, usize)> + Clone {
         self.examples
             .iter()
@@ -116,13 +116,13 @@ impl SharedExamples {
         subset::numbered(self.members().iter().map(|member| member.group))
     }
 
-    /// The example at an index from 0, with its own copy of its passage.
+    /// Returns the example at an index from 0, with its own copy of its passage.
     pub fn get(&self, index: usize) -> Option<Example> {
         let (example, number) = self.examples.get(index)?;
         Some(attach(example.clone(), &self.passages[*number]))
     }
 
-    /// Lends each whole example in turn, with the number of its passage, until `visit` fails.
+    /// Calls `visit` with each whole example and the number of its passage, until `visit` fails.
     ///
     /// No passage is copied for each example. To keep the time linear too, do the work that depends
     /// on a passage alone once for each number.
@@ -145,13 +145,13 @@ impl SharedExamples {
         Ok(())
     }
 
-    /// The same division as [`hold_out`](crate::hold_out) makes.
+    /// Divides the examples exactly as [`hold_out`](crate::hold_out) does.
     pub fn hold_out(self, fraction: f64, seed: u64) -> (Self, Self) {
         let held_out = subset::held_out(&self.members(), fraction, seed);
         self.divide(&held_out)
     }
 
-    /// The same subset as [`sample`](crate::sample) takes.
+    /// Takes the same subset as [`sample`](crate::sample) does.
     #[must_use]
     pub fn sample(self, limit: usize, seed: u64) -> Self {
         let sampled = subset::sampled(&self.members(), limit, seed);
@@ -171,7 +171,7 @@ impl SharedExamples {
         Self::new(lists.into_iter().flat_map(Self::into_detached).collect())
     }
 
-    /// The examples, each with its own copy of its passage.
+    /// Returns the examples, each with its own copy of its passage.
     pub fn into_vec(self) -> Vec<Example> {
         let examples = self.examples.into_iter();
         examples

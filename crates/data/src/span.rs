@@ -6,13 +6,13 @@ use std::ops::Range;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SpanExample {
-    /// Unique within its set.
+    /// The example's id, which is unique within its set.
     pub id: String,
     /// The text that the question is about.
     pub passage: String,
-    /// What is asked.
+    /// The question about the passage.
     pub question: String,
-    /// Every accepted answer. It is empty if the passage has none, and `None` if nobody has said.
+    /// Every accepted answer: empty if the passage has none, and `None` if the example is unlabelled.
     pub answers: Option<Vec<GoldSpan>>,
     /// The piece of the passage that supports the answer, as each annotator marked it. Most sets
     /// have none.
@@ -25,15 +25,15 @@ pub struct SpanExample {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GoldSpan {
-    /// What a prediction is compared with.
+    /// The answer's text, which predictions are compared with.
     pub text: String,
-    /// The byte of the passage at which the text starts; files count code points instead. Where
-    /// that is not known, the answer serves for scoring and not for training.
+    /// The byte offset in the passage at which the text starts; files count code points instead. If the
+    /// offset is not known, the answer is used for scoring but not for training.
     pub start: Option<usize>,
 }
 
 impl SpanExample {
-    /// An example that is no variant of another.
+    /// Creates an example that is not a variant of another.
     pub fn new(
         id: impl Into<String>,
         passage: impl Into<String>,
@@ -50,20 +50,20 @@ impl SpanExample {
         }
     }
 
-    /// The bytes of each answer that stands in the passage where it says it does.
+    /// Returns the byte range of each answer whose text is found at its stated start in the passage.
     pub fn answer_ranges(&self) -> impl Iterator<Item = Range<usize>> {
         let answers = self.answers.iter().flatten();
         answers.filter_map(|answer| answer.range_in(&self.passage))
     }
 
-    /// Whether it is labelled as having no answer.
+    /// Returns whether the example is labelled as having no answer.
     pub fn is_unanswerable(&self) -> bool {
         self.answers.as_ref().is_some_and(Vec::is_empty)
     }
 }
 
 impl GoldSpan {
-    /// An answer that starts at this byte of its passage.
+    /// Creates an answer that starts at this byte of its passage.
     pub fn new(text: impl Into<String>, start: Option<usize>) -> Self {
         Self {
             text: text.into(),
@@ -71,7 +71,7 @@ impl GoldSpan {
         }
     }
 
-    /// Its bytes, if `passage` has its text there.
+    /// Returns the answer's byte range, if `passage` has the answer's text at its start offset.
     pub fn range_in(&self, passage: &str) -> Option<Range<usize>> {
         let range = self.start?..self.start?.checked_add(self.text.len())?;
         (passage.get(range.clone())? == self.text).then_some(range)

@@ -10,12 +10,12 @@ use crate::Error;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Split {
-    /// What a model learns from.
+    /// The split that a model is trained on.
     Train,
-    /// What checkpoints and settings are chosen on; also called `dev` or `validation`.
+    /// The split on which checkpoints and settings are chosen; also called `dev` or `validation`.
     #[serde(alias = "dev", alias = "validation")]
     Valid,
-    /// What is reported.
+    /// The split on which results are reported.
     Test,
 }
 

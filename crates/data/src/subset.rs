@@ -33,7 +33,7 @@ pub(crate) fn held_out(examples: &[Member], fraction: f64, seed: u64) -> Vec<usi
     held_out
 }
 
-/// A random `limit` of the examples, or all if there are no more, in their original order.
+/// Returns `limit` random examples, or all of them if there are no more, in their original order.
 ///
 /// At most one passage loses some of its questions. A seed gives the same subset on every platform
 /// and in every release.

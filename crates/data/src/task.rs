@@ -11,13 +11,13 @@ use crate::Error;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Task {
-    /// One of several options.
+    /// Multiple choice: the answer is one of several options.
     Choice,
-    /// A piece of the passage, or none.
+    /// Span extraction: the answer is a piece of the passage, or none.
     Span,
-    /// Some of the document's nodes, or none.
+    /// Node selection: the answer is some of the document's nodes, or none.
     Select,
-    /// Whether a premise entails a hypothesis.
+    /// Natural language inference: the answer is whether a premise entails a hypothesis.
     Pair,
 }
 

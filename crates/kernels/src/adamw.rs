@@ -4,21 +4,21 @@ use burn::prelude::*;
 
 use crate::{cpu, plain};
 
-/// The settings of one update.
+/// The settings of one AdamW update.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct AdamW {
     /// The learning rate of this update.
     pub learning_rate: f32,
-    /// Which update this is, from 1.
+    /// The number of this update, from 1.
     pub step: u64,
     /// The decay rates of the mean and of the variance.
     pub betas: (f32, f32),
-    /// Added to the root of the variance.
+    /// The constant that is added to the square root of the variance.
     pub epsilon: f32,
-    /// Decoupled weight decay.
+    /// The coefficient of decoupled weight decay.
     pub weight_decay: f32,
-    /// Multiplies the gradient first; this is how it is clipped.
+    /// The factor that the gradient is multiplied by first; this is how it is clipped.
     pub gradient_scale: f32,
 }
 
@@ -26,26 +26,26 @@ pub struct AdamW {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Moments {
-    /// Of the gradient.
+    /// The running average of the gradient.
     pub mean: Tensor<1>,
-    /// Of its square.
+    /// The running average of the squared gradient.
     pub variance: Tensor<1>,
 }
 
 impl Moments {
-    /// Moments as they were stored.
+    /// Restores the moments from their stored values.
     pub fn new(mean: Tensor<1>, variance: Tensor<1>) -> Self {
         Self { mean, variance }
     }
 
-    /// The moments before the first update.
+    /// Creates the zero moments that a parameter has before its first update.
     pub fn zeros_like(parameter: &Tensor<1>) -> Self {
         Self::new(parameter.zeros_like(), parameter.zeros_like())
     }
 }
 
 impl AdamW {
-    /// PyTorch's betas and epsilon, with no weight decay and no clipping.
+    /// Creates settings with PyTorch's betas and epsilon, no weight decay and no clipping.
     pub fn new(learning_rate: f32, step: u64) -> Self {
         Self {
             learning_rate,
@@ -57,8 +57,8 @@ impl AdamW {
         }
     }
 
-    /// The parameter and its moments after the update. Tensors that nothing else refers to
-    /// are updated in place.
+    /// Returns the parameter and its moments after the update. Tensors that nothing else refers to are
+    /// updated in place.
     pub fn update(
         &self,
         parameter: Tensor<1>,

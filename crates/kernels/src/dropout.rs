@@ -13,7 +13,7 @@ pub(crate) const COLUMNS_PER_HEAD: u32 = 1 << 16;
 
 /// One dropout mask.
 ///
-/// An element's fate depends only on its row's key, its column and the site. So a token gets the
+/// An element's mask depends only on its row's key, its column and the site. So a token gets the
 /// same mask in any batch and on any device, and the backward pass can draw it again.
 #[derive(Debug, Clone)]
 pub struct Dropout {
@@ -24,12 +24,12 @@ pub struct Dropout {
 }
 
 impl Dropout {
-    /// `keys` holds a random number for each row; `site` tells apart the places of a model that
-    /// share them.
+    /// Creates a mask. `keys` holds a random number for each row; `site` tells apart the places in a
+    /// model that share those keys.
     ///
     /// # Panics
     ///
-    /// Unless `0 <= rate < 1`.
+    /// Panics unless `0 <= rate < 1`.
     pub fn new(rate: f32, keys: Arc<[u32]>, site: u32) -> Self {
         assert!((0.0..1.0).contains(&rate), "a dropout rate lies in [0, 1)");
         Self {

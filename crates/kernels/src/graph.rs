@@ -7,16 +7,16 @@ use crate::Packing;
 /// Which kinds of edge a [`Graph`] has. An edge that two kinds share counts once.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Edges {
-    /// A clique over each sentence's rows.
+    /// Whether there is a clique over each sentence's rows.
     pub intra: bool,
-    /// A clique over the markers of each document.
+    /// Whether there is a clique over the markers of each document.
     pub inter: bool,
-    /// A star from each document's first marker to all its rows.
+    /// Whether there is a star from each document's first marker to all its rows.
     pub global: bool,
 }
 
-/// Documents laid end to end, each some sentences, each some rows. A sentence's last row is its
-/// marker, and a document's first marker is its hub. Every row has an edge to itself.
+/// A graph over documents laid end to end, each made of sentences, which are made of rows. A sentence's
+/// last row is its marker, and a document's first marker is its hub. Every row has an edge to itself.
 ///
 /// Cheap to clone.
 #[derive(Debug, Clone)]
@@ -59,11 +59,11 @@ impl DocumentSum {
 }
 
 impl Graph {
-    /// `sentences` packs rows, and `documents` packs sentences.
+    /// Creates a graph. `sentences` packs rows, and `documents` packs sentences.
     ///
     /// # Panics
     ///
-    /// If `documents` does not hold as many sentences as there are.
+    /// Panics if `documents` does not hold as many sentences as there are.
     pub fn new(sentences: Packing, documents: Packing, edges: Edges) -> Self {
         assert_eq!(
             documents.rows(),

@@ -63,8 +63,8 @@ pub struct Affine<const D: usize> {
 }
 
 impl<const D: usize> Affine<D> {
-    /// `weight` is `[outputs, inputs]` for a linear layer, as in PyTorch, and `[outputs]` for a
-    /// layer norm; `bias` is `[outputs]`.
+    /// Creates the parameters. `weight` is `[outputs, inputs]` for a linear layer, as in PyTorch, and
+    /// `[outputs]` for a layer norm; `bias` is `[outputs]`.
     pub fn new(weight: Tensor<D>, bias: Tensor<1>) -> Self {
         assert_eq!(weight.dims()[0], bias.dims()[0], "one bias for each output");
         Self {
@@ -86,17 +86,17 @@ impl Affine<2> {
     }
 }
 
-/// Whether this processor multiplies `bf16` matrices itself, by AMX or AVX512-BF16.
+/// Returns whether this processor multiplies `bf16` matrices natively, with AMX or AVX512-BF16.
 pub fn cpu_has_bf16() -> bool {
     cpu::Operands::bf16_if_available() != cpu::Operands::F32
 }
 
-/// Whether `bf16` is faster here than `f32`. Intel's AVX512-BF16 is not, without AMX.
+/// Returns whether `bf16` is faster than `f32` on this processor. Intel's AVX512-BF16 is not, without AMX.
 pub fn cpu_prefers_bf16() -> bool {
     cpu::Operands::is_bf16_faster()
 }
 
-/// `input · weightᵀ + bias`: `[rows, inputs]` to `[rows, outputs]`.
+/// Computes `input · weightᵀ + bias`: `[rows, inputs]` to `[rows, outputs]`.
 pub fn linear(input: Tensor<2>, layer: Affine<2>) -> Tensor<2> {
     #[cfg(feature = "gpu")]
     if gpu::handles(&input) {
@@ -111,7 +111,7 @@ pub fn linear(input: Tensor<2>, layer: Affine<2>) -> Tensor<2> {
     )
 }
 
-/// `linear(gelu(linear(input, expand)), contract)`, with the exact GELU. `input` is `[rows, width]`.
+/// Computes `linear(gelu(linear(input, expand)), contract)`, with the exact GELU. `input` is `[rows, width]`.
 pub fn feed_forward(input: Tensor<2>, expand: Affine<2>, contract: Affine<2>) -> Tensor<2> {
     #[cfg(feature = "gpu")]
     if gpu::handles(&input) {
@@ -134,8 +134,8 @@ pub fn feed_forward(input: Tensor<2>, expand: Affine<2>, contract: Affine<2>) ->
     )
 }
 
-/// The feed-forward block with a GeGLU: `linear(dropout(gelu(a) * b), contract)`, where `a` and `b`
-/// are the first and the second half of the columns of `linear(input, expand)`.
+/// Computes the feed-forward block with a GeGLU: `linear(dropout(gelu(a) * b), contract)`, where `a`
+/// and `b` are the first and the second half of the columns of `linear(input, expand)`.
 pub fn gated_feed_forward(
     input: Tensor<2>,
     expand: Affine<2>,
@@ -165,7 +165,7 @@ pub fn gated_feed_forward(
     cpu::apply(kernel, inputs)
 }
 
-/// Scaled dot-product attention within each sequence, with dropout on the probabilities.
+/// Computes scaled dot-product attention within each sequence, with dropout on the probabilities.
 ///
 /// `queries` and the result are `[query rows, width]`; `keys` and `values` are `[key rows, width]`.
 /// `dropout` has a key for each query row.
@@ -187,7 +187,7 @@ pub fn attention(
     cpu::apply(cpu::Attention { layout, dropout }, [queries, keys, values])
 }
 
-/// DeBERTa's disentangled attention, with the other arguments of [`attention`].
+/// Computes DeBERTa's disentangled attention. The other arguments are those of [`attention`].
 ///
 /// The score of query `q` and key `k` is `(q·k + q·K + k·Q) / √(3 × head width)`, where `Q` and `K`
 /// are the position query and position key of their offset. A sequence's queries are its first tokens.
@@ -230,7 +230,7 @@ pub fn rotate(input: Tensor<2>, rotary: &Rotary) -> Tensor<2> {
     cpu::apply(rotary.clone(), [input])
 }
 
-/// Layer norm over each row of a `[rows, width]` matrix.
+/// Applies layer norm to each row of a `[rows, width]` matrix.
 pub fn layer_norm(input: Tensor<2>, norm: Affine<1>, epsilon: f32) -> Tensor<2> {
     #[cfg(feature = "gpu")]
     if gpu::handles(&input) {
@@ -244,7 +244,7 @@ pub fn layer_norm(input: Tensor<2>, norm: Affine<1>, epsilon: f32) -> Tensor<2> 
     cpu::apply(cpu::LayerNorm { epsilon }, inputs)
 }
 
-/// `layer_norm(dropout(input) + residual)`, all `[rows, width]`.
+/// Computes `layer_norm(dropout(input) + residual)`. All three matrices are `[rows, width]`.
 pub fn add_norm(
     input: Tensor<2>,
     residual: Tensor<2>,
@@ -284,7 +284,7 @@ pub fn dropout(input: Tensor<2>, dropout: Option<Dropout>) -> Tensor<2> {
     }
 }
 
-/// Rows of a `[entries, width]` table, such as embeddings, as `[indices, width]`.
+/// Looks up rows of a `[entries, width]` table, such as embeddings, as `[indices, width]`.
 pub fn lookup(table: Tensor<2>, indices: &[u32]) -> Tensor<2> {
     #[cfg(feature = "gpu")]
     if gpu::handles(&table) && !indices.is_empty() {
@@ -302,7 +302,7 @@ pub fn lookup(table: Tensor<2>, indices: &[u32]) -> Tensor<2> {
     )
 }
 
-/// `D^-½ · A · D^-½ · input`, where `A` is the graph's adjacency matrix and `D` holds its row sums.
+/// Computes `D^-½ · A · D^-½ · input`, where `A` is the graph's adjacency matrix and `D` holds its row sums.
 ///
 /// `input` and the result are `[rows, width]`. Time and memory are linear in the rows.
 pub fn propagate(input: Tensor<2>, graph: &Graph) -> Tensor<2> {
@@ -312,7 +312,7 @@ pub fn propagate(input: Tensor<2>, graph: &Graph) -> Tensor<2> {
     cpu::apply(graph.clone(), [input])
 }
 
-/// One direction of an LSTM layer, from zero states, as PyTorch defines it: `[rows, width]`.
+/// Runs one direction of an LSTM layer, from zero states, as PyTorch defines it: `[rows, width]`.
 ///
 /// `gates` is the input's share of the input, forget, candidate and output gates, biases included,
 /// `[rows, 4 * width]`. `weight` gives the previous state's share, and is `[4 * width, width]`.
@@ -323,7 +323,7 @@ pub fn lstm(gates: Tensor<2>, weight: Tensor<2>, order: &Recurrence) -> Tensor<2
     cpu::apply(order.clone(), [gates, weight])
 }
 
-/// The sum of the squares of all the tensors' elements, for clipping by global norm.
+/// Returns the sum of the squares of all the tensors' elements, for clipping by global norm.
 pub fn sum_of_squares(tensors: &[Tensor<1>]) -> f64 {
     #[cfg(feature = "gpu")]
     if !tensors.is_empty() && tensors.iter().all(gpu::handles) {

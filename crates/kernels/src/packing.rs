@@ -16,7 +16,7 @@ impl Packing {
     ///
     /// # Panics
     ///
-    /// If a sequence is empty.
+    /// Panics if a sequence is empty.
     pub fn from_lengths(lengths: impl IntoIterator<Item = usize>) -> Self {
         let ends = lengths.into_iter().scan(0, |end, length| {
             assert!(length > 0, "a packed sequence needs at least one row");
@@ -28,22 +28,22 @@ impl Packing {
         }
     }
 
-    /// The number of sequences.
+    /// Returns the number of sequences.
     pub fn sequences(&self) -> usize {
         self.bounds.len() - 1
     }
 
-    /// The number of rows of all sequences together.
+    /// Returns the number of rows of all sequences together.
     pub fn rows(&self) -> usize {
         self.bounds[self.sequences()]
     }
 
-    /// The number of rows of the longest sequence.
+    /// Returns the number of rows of the longest sequence.
     pub fn longest(&self) -> usize {
         self.ranges().map(|range| range.len()).max().unwrap_or(0)
     }
 
-    /// The rows of each sequence.
+    /// Returns the rows of each sequence.
     pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> + '_ {
         (0..self.sequences()).map(|sequence| self.range(sequence))
     }
@@ -65,11 +65,11 @@ pub struct AttentionLayout {
 }
 
 impl AttentionLayout {
-    /// A sequence may have fewer queries than keys, as when only its first token is read.
+    /// Creates a layout. A sequence may have fewer queries than keys, as when only its first token is read.
     ///
     /// # Panics
     ///
-    /// If there is no head, or the packings differ in their number of sequences.
+    /// Panics if there is no head, or the packings differ in their number of sequences.
     pub fn new(heads: usize, queries: Packing, keys: Packing) -> Self {
         assert!(heads > 0, "attention needs a head");
         assert_eq!(
@@ -91,7 +91,7 @@ impl AttentionLayout {
     ///
     /// # Panics
     ///
-    /// If a sequence has more queries than keys.
+    /// Panics if a sequence has more queries than keys.
     pub fn with_window(self, radius: usize) -> Self {
         let has_keys = |(queries, keys): (Range<usize>, Range<usize>)| queries.len() <= keys.len();
         assert!(
@@ -111,7 +111,7 @@ impl AttentionLayout {
         queries.start.saturating_sub(radius)..queries.end.saturating_add(radius).min(keys)
     }
 
-    /// As [`crate::Affine::with_bf16_products`], for attention's own products.
+    /// Does for attention's own products what [`crate::Affine::with_bf16_products`] does for a layer's.
     pub fn with_bf16_products(self) -> Self {
         Self {
             operands: Operands::bf16_if_available(),

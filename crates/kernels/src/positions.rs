@@ -18,12 +18,12 @@ pub struct Rotary {
 }
 
 impl Rotary {
-    /// At position `p`, elements `i` and `i + head_width / 2` of each head turn by the angle
-    /// `p / base^(2i / head_width)`.
+    /// Computes the angles. At position `p`, elements `i` and `i + head_width / 2` of each head turn by
+    /// the angle `p / base^(2i / head_width)`.
     ///
     /// # Panics
     ///
-    /// Unless `head_width` is even and above 0.
+    /// Panics unless `head_width` is even and above 0.
     pub fn new(base: f32, head_width: usize, packing: &Packing) -> Self {
         assert!(
             head_width > 0 && head_width.is_multiple_of(2),
@@ -58,12 +58,13 @@ pub struct RelativePositions {
 }
 
 impl RelativePositions {
-    /// `queries` and `keys` are `[buckets, width]`. `buckets` names the row of both for each offset of
-    /// a key from its query, from `-n` to `n`. No sequence may then have more than `n + 1` tokens.
+    /// Creates the positions. `queries` and `keys` are `[buckets, width]`. `buckets` names the row of
+    /// both for each offset of a key from its query, from `-n` to `n`. No sequence may then have more
+    /// than `n + 1` tokens.
     ///
     /// # Panics
     ///
-    /// If the tables differ in shape, the number of offsets is even, or a bucket has no row.
+    /// Panics if the tables differ in shape, the number of offsets is even, or a bucket has no row.
     pub fn new(queries: Tensor<2>, keys: Tensor<2>, buckets: Arc<[u32]>) -> Self {
         let rows = keys.dims()[0];
         assert_eq!(queries.dims(), keys.dims(), "both tables have one shape");

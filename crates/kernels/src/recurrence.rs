@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::Packing;
 
-/// All the sequences of a batch, side by side, in one direction. Cheap to clone.
+/// The order in which an LSTM visits a batch's sequences, side by side, in one direction. Cheap to clone.
 #[derive(Debug, Clone)]
 pub struct Recurrence {
     /// The rows that each step reads. The longest sequences come first, so those that are still
@@ -14,12 +14,12 @@ pub struct Recurrence {
 }
 
 impl Recurrence {
-    /// From each sequence's first row to its last.
+    /// Creates the order that runs from each sequence's first row to its last.
     pub fn forwards(packing: &Packing) -> Self {
         Self::new(packing.ranges().map(Vec::from_iter).collect())
     }
 
-    /// From each sequence's last row to its first.
+    /// Creates the order that runs from each sequence's last row to its first.
     pub fn backwards(packing: &Packing) -> Self {
         Self::new(packing.ranges().map(|rows| rows.rev().collect()).collect())
     }

@@ -36,7 +36,7 @@ impl Backbone {
     /// Opens a folder, or else a hub model, perhaps as `name@revision`. The hub's cache and
     /// variables are those of its Python client.
     ///
-    /// It needs `config.json`, `model.safetensors` or its shards, and `tokenizer.json` or a bare
+    /// The model needs `config.json`, `model.safetensors` or its shards, and `tokenizer.json` or a bare
     /// vocabulary.
     pub fn open(name: &str, on_download: impl FnMut(Download)) -> Result<Self, Error> {
         let mut files = Files::new(name, on_download)?;
@@ -116,28 +116,28 @@ impl Backbone {
         Self::open(&folder.to_string_lossy(), |_| ())
     }
 
-    /// The hub name or folder that it was opened by.
+    /// Returns the hub name or folder that the backbone was opened by.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The encoder's configuration.
+    /// Returns the encoder's configuration.
     pub fn config(&self) -> &BertConfig {
         &self.config
     }
 
-    /// The encoder's tokenizer.
+    /// Returns the encoder's tokenizer.
     pub fn tokenizer(&self) -> &Tokenizer {
         &self.tokenizer
     }
 
-    /// Whether the checkpoint has a pooler, which most masked language models lack. Without one, it
-    /// gets a new, untrained pooler; any other missing tensor is an error.
+    /// Returns whether the checkpoint has a pooler, which most masked language models lack. Without
+    /// one, it gets a new, untrained pooler; any other missing tensor is an error.
     pub fn has_pooler(&self) -> bool {
         self.weights.names().any(|name| name.starts_with("pooler."))
     }
 
-    /// The head that it was fine-tuned with; the error says why it has none to answer with.
+    /// Returns the backbone's fine-tuned head, or an error that says why it has no usable one.
     ///
     /// A sequence classifier counts if it has one output, or one that is labelled entailment.
     pub fn head(&self) -> Result<Head, Error> {
@@ -147,7 +147,7 @@ impl Backbone {
         self.classifier_as(Head::Sequence).map(|()| Head::Sequence)
     }
 
-    /// Whether its classifier can serve as [`Head::Sequence`] or [`Head::Labels`], or else why not.
+    /// Checks that the backbone's classifier can serve as [`Head::Sequence`] or [`Head::Labels`].
     /// Labels are matched by name.
     pub fn classifier_as(&self, head: Head) -> Result<(), Error> {
         self.heads
@@ -156,7 +156,7 @@ impl Backbone {
             .map_err(|cause| self.unavailable(cause))
     }
 
-    /// Names its classifier's outputs, in order, in place of those of its `config.json`.
+    /// Names the classifier's outputs, in order, replacing the names in `config.json`.
     pub fn with_labels(mut self, labels: &[impl AsRef<str>]) -> Result<Self, Error> {
         let (own, given) = (self.heads.labels.len(), labels.len());
         if own != given {
@@ -166,14 +166,14 @@ impl Backbone {
         Ok(self)
     }
 
-    /// The graph layers that it was pre-trained with. They and its head for nodes carry over to a
-    /// model whose layers are [alike](HgnnConfig::has_layers_of).
+    /// Returns the graph layers that the backbone was pre-trained with. They and its head for nodes
+    /// carry over to a model whose layers are [alike](HgnnConfig::has_layers_of).
     pub fn graph(&self) -> Option<HgnnConfig> {
         self.heads.graph
     }
 
-    /// Whether it was [exported](crate::Export::with_question_first) from a multiple-choice model
-    /// that reads the question and the option before the passage.
+    /// Returns whether the backbone was [exported](crate::Export::with_question_first) from a
+    /// multiple-choice model that reads the question and the option before the passage.
     pub fn reads_question_first(&self) -> bool {
         self.heads.reads_question_first
     }

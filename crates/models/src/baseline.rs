@@ -19,16 +19,16 @@ const WORDS: &str = "embeddings.word_embeddings.weight";
 const WORD_MATCH: &str = "embeddings.word_match.weight";
 const LSTM_LAYERS: usize = 2;
 
-/// The layers of a [`Baseline`].
+/// The architecture of a [`Baseline`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum BaselineKind {
     /// Two bidirectional LSTM layers over the question and the nodes as one sequence.
     BiLstm,
-    /// From "Bidirectional Attention Flow for Machine Comprehension".
+    /// BiDAF, from "Bidirectional Attention Flow for Machine Comprehension".
     Bidaf,
-    /// From "QANet: Combining Local Convolution with Global Self-Attention for Reading Comprehension".
+    /// QANet, from "QANet: Combining Local Convolution with Global Self-Attention for Reading Comprehension".
     QaNet,
 }
 
@@ -36,11 +36,11 @@ pub enum BaselineKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BaselineConfig {
-    /// Its layers.
+    /// The baseline's architecture.
     pub kind: BaselineKind,
-    /// A multiple of 4. An LSTM's two directions have half each.
+    /// The hidden width, which must be a multiple of 4. An LSTM's two directions have half each.
     pub width: usize,
-    /// [`Head::Nodes`], or for a BiLSTM also [`Head::Tags`].
+    /// The output head: [`Head::Nodes`], or for a BiLSTM also [`Head::Tags`].
     pub head: Head,
     /// Whether a learned vector is added to each token of a document that its question has too: the
     /// exact-match feature of "Reading Wikipedia to Answer Open-Domain Questions".
@@ -48,7 +48,7 @@ pub struct BaselineConfig {
 }
 
 impl BaselineConfig {
-    /// Scores nodes, at the width of ComQA's code, or for BiDAF of its own paper.
+    /// Configures a baseline that scores nodes, at the width in ComQA's code or, for BiDAF, in its paper.
     pub fn new(kind: BaselineKind) -> Self {
         let width = match kind {
             BaselineKind::BiLstm => 512,
@@ -63,7 +63,7 @@ impl BaselineConfig {
         }
     }
 
-    /// Refuses a shape that cannot be built.
+    /// Returns an error if this shape cannot be built.
     pub fn validate(&self) -> Result<(), Error> {
         let width = self.width;
         let cause = match (self.head, self.kind) {
@@ -77,8 +77,8 @@ impl BaselineConfig {
     }
 }
 
-/// A model of windows of nodes, each read by itself. A backbone gives it only its word embeddings,
-/// which stand for the word vectors and the character layers of the original papers.
+/// A baseline model that reads each window of nodes by itself. A backbone gives it only its word
+/// embeddings, which stand for the word vectors and the character layers of the original papers.
 #[derive(Debug, Clone)]
 pub struct Baseline {
     words: Tensor<2>,
@@ -99,7 +99,7 @@ enum Body {
 }
 
 impl Baseline {
-    /// The backbone's word embeddings, and new weights for all else.
+    /// Returns the initial weights: the backbone's word embeddings, and new weights for everything else.
     pub fn initial_parameters(
         backbone: &Backbone,
         shape: BaselineConfig,
@@ -125,7 +125,7 @@ impl Baseline {
         Ok(source.into_taken())
     }
 
-    /// The model that these weights make. `config` is the backbone's, with the dropout rate to use.
+    /// Builds the model from these weights. `config` is the backbone's, with the dropout rate to use.
     pub fn new(
         config: &BertConfig,
         shape: BaselineConfig,
@@ -138,7 +138,7 @@ impl Baseline {
     ///
     /// # Panics
     ///
-    /// Unless the batch is [windows](crate::Tokenizer::window), with a marker among them.
+    /// Panics unless the batch consists of [windows](crate::Tokenizer::window), with a marker among them.
     pub fn read(&self, batch: &TokenBatch) -> ModelOutput {
         let mut pass = Pass::new(batch, self.dropout);
         let words = lookup(self.words.clone(), &batch.ids);

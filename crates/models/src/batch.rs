@@ -20,17 +20,17 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    /// Puts another token in one place, as masking does. Panics if there is no such place.
+    /// Replaces the token at one position, as masking does. Panics if the position is out of range.
     pub fn replace(&mut self, place: usize, id: u32) {
         self.ids[place] = id;
     }
 
-    /// Each token's place in the vocabulary.
+    /// Returns each token's index in the vocabulary.
     pub fn ids(&self) -> &[u32] {
         &self.ids
     }
 
-    /// Each token's segment.
+    /// Returns each token's segment id.
     pub fn types(&self) -> &[u32] {
         &self.types
     }
@@ -78,11 +78,11 @@ impl Rows {
 }
 
 impl TokenBatch {
-    /// A batch for inference, without dropout.
+    /// Creates a batch for inference, without dropout.
     ///
     /// # Panics
     ///
-    /// If there is no sequence.
+    /// Panics if there is no sequence.
     pub fn new(sequences: &[Sequence]) -> Self {
         assert!(!sequences.is_empty(), "a batch needs a sequence");
         let packing = Packing::from_lengths(sequences.iter().map(|sequence| sequence.ids.len()));
@@ -123,7 +123,7 @@ impl TokenBatch {
     ///
     /// # Panics
     ///
-    /// Unless there is a seed for each sequence.
+    /// Panics unless there is a seed for each sequence.
     pub fn with_dropout(mut self, seeds: &[u64]) -> Self {
         assert_eq!(seeds.len(), self.starts.len(), "each sequence has a seed");
         for rows in [&mut self.all_tokens, &mut self.first_tokens] {

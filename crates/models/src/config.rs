@@ -22,23 +22,23 @@ pub(crate) use file::ConfigFile;
 pub struct BertConfig {
     /// The kind of encoder.
     pub model_type: Family,
-    /// The rows of the word embeddings.
+    /// The number of rows in the word embeddings.
     pub vocab_size: usize,
     /// The width of a hidden state.
     pub hidden_size: usize,
     /// The number of layers.
     pub num_hidden_layers: usize,
-    /// The attention heads of each layer; they divide the width.
+    /// The number of attention heads in each layer, which must divide the width.
     pub num_attention_heads: usize,
     /// The width inside the feed-forward blocks.
     pub intermediate_size: usize,
-    /// The rows of the position embeddings, or in a family that has none the longest sequence.
+    /// The number of position embeddings or, in a family that has none, the length of the longest sequence.
     pub max_position_embeddings: usize,
-    /// RoBERTa leaves the positions up to this one unused.
+    /// The padding token's id. RoBERTa leaves the positions up to this one unused.
     pub pad_token_id: Option<usize>,
     /// The number of segment embeddings.
     pub type_vocab_size: usize,
-    /// Added to the variance in layer norm.
+    /// The constant that is added to the variance in layer norm.
     pub layer_norm_eps: f32,
     /// The dropout rate on hidden states.
     pub hidden_dropout_prob: f32,
@@ -91,7 +91,7 @@ impl Default for BertConfig {
 }
 
 impl BertConfig {
-    /// BERT's usual proportions at this size.
+    /// Creates a configuration of this size, with BERT's usual proportions.
     pub fn new(layers: usize, width: usize, heads: usize) -> Self {
         Self {
             model_type: Family::Bert,
@@ -114,7 +114,7 @@ impl BertConfig {
         }
     }
 
-    /// The most tokens in a sequence.
+    /// Returns the maximum number of tokens in a sequence.
     pub fn positions(&self) -> usize {
         self.max_position_embeddings
             .saturating_sub(self.first_position())
@@ -127,8 +127,8 @@ impl BertConfig {
         self.dropout_rates.clear();
     }
 
-    /// The number of weights in one layer's matrices, which is also its multiplications for each token
-    /// apart from attention.
+    /// Returns the number of weights in one layer's matrices, which is also its multiplications for
+    /// each token apart from attention.
     pub fn weights_per_layer(&self) -> usize {
         let feed_forward = self.model_type.encoder().feed_forward_matrices();
         self.hidden_size * (4 * self.hidden_size + feed_forward * self.intermediate_size)

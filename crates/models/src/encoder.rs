@@ -256,16 +256,16 @@ impl Bert {
         })
     }
 
-    /// The last hidden states, `[tokens, width]`.
+    /// Returns the last hidden states, `[tokens, width]`.
     ///
     /// # Panics
     ///
-    /// If a sequence is longer than the model's position embeddings, or comes from another tokenizer.
+    /// Panics if a sequence is longer than the model's position embeddings, or comes from another tokenizer.
     pub fn hidden_states(&self, batch: &TokenBatch) -> Tensor<2> {
         self.states(batch, Wanted::AllTokens)
     }
 
-    /// The pooler's summary of each sequence, `[sequences, width]`. Panics as
+    /// Returns the pooler's summary of each sequence, `[sequences, width]`. Panics as
     /// [`Self::hidden_states`] does.
     pub fn pooled(&self, batch: &TokenBatch) -> Tensor<2> {
         self.head

@@ -9,7 +9,7 @@ pub enum Error {
     File {
         /// The file's path.
         path: PathBuf,
-        /// What is wrong with it.
+        /// A description of what is wrong with the file.
         cause: String,
     },
     /// A hub name or folder gave no usable model.
@@ -17,7 +17,7 @@ pub enum Error {
     Unavailable {
         /// The name or folder as it was given.
         name: String,
-        /// Why it could not be loaded.
+        /// The reason why the model could not be loaded.
         cause: String,
     },
     /// The weights lack a tensor that the model needs.

@@ -21,10 +21,10 @@ pub struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    /// The files' names. The last is the one that makes a folder a model.
+    /// The names of the exported files. The last is the one that makes a folder a model.
     pub const FILES: [&'static str; 4] = [TOKENIZER, TOKENIZER_CONFIG, WEIGHTS, CONFIG];
 
-    /// From the weights of a [`crate::MultiBranch`] or a [`crate::PretrainingModel`].
+    /// Creates an export from the weights of a [`crate::MultiBranch`] or a [`crate::PretrainingModel`].
     pub fn new(
         config: &BertConfig,
         branching: Branching,
@@ -81,7 +81,7 @@ impl<'a> Export<'a> {
         self
     }
 
-    /// Writes the one of [`Self::FILES`] that has this name.
+    /// Writes the file called `name`, which is one of [`Self::FILES`], to `path`.
     pub fn write(&self, name: &str, path: &Path) -> Result<(), Error> {
         let json = match name {
             TOKENIZER => return self.tokenizer.write(path),

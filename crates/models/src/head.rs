@@ -13,7 +13,7 @@ pub(crate) const LABELS: [&str; 3] = ["entailment", "neutral", "contradiction"];
 /// Raised whenever an older release could misread a backbone's own graph layers.
 pub(crate) const BACKBONE_FORMAT: u64 = 1;
 
-/// What a model gives scores to.
+/// A model's output head, which determines what the model scores.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -32,7 +32,7 @@ pub enum Head {
 }
 
 impl Head {
-    /// The number of scores that it gives to each sequence, token or node.
+    /// Returns the number of scores that the head gives to each sequence, token or node.
     pub fn outputs(self) -> usize {
         match self {
             Self::Sequence | Self::Nodes => 1,

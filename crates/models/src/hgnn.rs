@@ -18,14 +18,14 @@ const MAX_HOPS: usize = 64;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Aggregation {
-    /// One layer over their union.
+    /// One layer over the union of all kinds of edge.
     #[default]
     Fused,
-    /// A layer for each in turn: intra, inter, global.
+    /// One layer for each kind of edge in turn: intra, inter, global.
     Pipeline,
 }
 
-/// What a node's marker holds when the graph layers begin.
+/// The state of a node's marker token when the graph layers begin.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -43,17 +43,17 @@ pub enum Readout {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HgnnConfig {
-    /// With 0 there is no graph, which is the paper's BERT baseline.
+    /// The number of hops. With 0 there is no graph, which is the paper's BERT baseline.
     pub hops: usize,
     /// How a hop uses the kinds of edge.
     pub aggregation: Aggregation,
-    /// What the markers start from.
+    /// The state that each node's marker starts from.
     pub readout: Readout,
-    /// Joins the tokens of each node, and those of the question.
+    /// Whether edges join the tokens of each node, and those of the question.
     pub intra: bool,
-    /// Joins all the markers, and the separator after the question.
+    /// Whether edges join all the markers, and the separator after the question.
     pub inter: bool,
-    /// Joins that separator to every token.
+    /// Whether edges join the separator after the question to every token.
     pub global: bool,
     /// Whether a layer adds its input to its result.
     pub residual: bool,
@@ -77,7 +77,7 @@ impl Default for HgnnConfig {
 }
 
 impl HgnnConfig {
-    /// Refuses layers that could not tell two nodes apart.
+    /// Returns an error if the layers could not tell two nodes apart.
     pub fn validate(&self) -> Result<(), Error> {
         let is_pipeline = self.aggregation == Aggregation::Pipeline;
         let cause = if self.hops > MAX_HOPS {
@@ -95,7 +95,7 @@ impl HgnnConfig {
         Err(Error::Architecture(cause.into()))
     }
 
-    /// Whether the weights of the other's layers suit these.
+    /// Returns whether the weights of `other`'s graph layers fit this configuration.
     pub fn has_layers_of(&self, other: &Self) -> bool {
         let layers = |graph: &Self| {
             (

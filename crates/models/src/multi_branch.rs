@@ -17,18 +17,18 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Branching {
-    /// The bottom layers that all branches share. Each branch has a copy of the rest.
+    /// The number of bottom layers that all branches share. Each branch has a copy of the rest.
     pub shared_layers: usize,
     /// The number of shortcut branches; 0 is a conventional model.
     pub shortcuts: usize,
-    /// What every branch gives scores to.
+    /// The output head of every branch.
     pub head: Head,
     /// Each branch's graph layers, if the head is [`Head::Nodes`].
     pub graph: HgnnConfig,
 }
 
 impl Branching {
-    /// Shares the bottom five sixths of the layers, as the paper does, and scores sequences.
+    /// Creates a branching that scores sequences and, as in the paper, shares the bottom 5/6 of the layers.
     pub fn new(config: &BertConfig, shortcuts: usize) -> Self {
         Self {
             shared_layers: config.num_hidden_layers * 5 / 6,
@@ -44,7 +44,7 @@ impl Branching {
 pub enum Branch {
     /// The branch that sees everything, and alone trains the shared layers.
     Robust,
-    /// The shortcut branch of this index.
+    /// The shortcut branch with this index.
     Shortcut(usize),
 }
 
@@ -62,8 +62,8 @@ pub struct MultiBranch {
 }
 
 impl MultiBranch {
-    /// The weights to start from: every branch a copy of the backbone's top, with the backbone's
-    /// head if it is of the right kind, and else a new one.
+    /// Returns the initial weights. Every branch is a copy of the backbone's top layers, with the
+    /// backbone's head if it is of the right kind, and otherwise a new one.
     pub fn initial_parameters(
         backbone: &Backbone,
         branching: Branching,
@@ -75,7 +75,7 @@ impl MultiBranch {
         Ok(source.into_taken())
     }
 
-    /// The model that these weights make. It copies none of them, and gradients flow to them.
+    /// Builds the model from these weights. It copies none of them, and gradients flow to them.
     pub fn new(
         config: &BertConfig,
         branching: Branching,
@@ -125,17 +125,17 @@ impl MultiBranch {
         }
     }
 
-    /// One branch's scores, as its [`Head`] lays them out. No other branch runs.
+    /// Computes one branch's scores, as its [`Head`] lays them out. No other branch runs.
     ///
     /// # Panics
     ///
-    /// If there is no such branch, if nodes are wanted and the batch is not the
+    /// Panics if there is no such branch, if nodes are wanted and the batch is not the
     /// [windows](crate::Tokenizer::window) of whole documents, or as [`crate::Bert::hidden_states`] does.
     pub fn scores(&self, branch: Branch, batch: &TokenBatch) -> Tensor<1> {
         self.read(branch, batch).scores
     }
 
-    /// [`Self::scores`], with the states that they are read from.
+    /// Computes [`Self::scores`], and also returns the states that they are read from.
     pub fn read(&self, branch: Branch, batch: &TokenBatch) -> ModelOutput {
         let (top, features) = self.features(branch, batch);
         let scores = |states| linear(states, top.classifier.clone());
@@ -149,7 +149,7 @@ impl MultiBranch {
         ModelOutput::new(scores(markers.clone()), markers, None)
     }
 
-    /// The word embeddings, `[vocabulary, width]`. ELECTRA's may be narrower than its hidden states.
+    /// Returns the word embeddings, `[vocabulary, width]`. ELECTRA's may be narrower than its hidden states.
     pub fn word_embeddings(&self) -> Tensor<2> {
         self.trunk.embeddings.words.clone()
     }

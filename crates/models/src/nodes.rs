@@ -4,7 +4,7 @@ use cvcqa_kernels::Packing;
 
 use crate::{Sequence, TokenBatch, Tokenizer};
 
-/// How many kinds of marker a model has.
+/// The number of kinds of node marker that a model has.
 pub const MARKER_KINDS: u8 = 16;
 
 /// What a token is to the graph.
@@ -25,11 +25,11 @@ pub struct Piece<'a> {
 }
 
 impl<'a> Piece<'a> {
-    /// A node's last piece has a marker, whose number tells the node's kind.
+    /// Creates a piece. A node's last piece has a marker, whose number tells the node's kind.
     ///
     /// # Panics
     ///
-    /// Unless the marker is below [`MARKER_KINDS`].
+    /// Panics unless the marker is below [`MARKER_KINDS`].
     pub fn new(tokens: &'a [u32], marker: Option<u8>) -> Self {
         assert!(marker < Some(MARKER_KINDS), "there is no such marker");
         Self { tokens, marker }
@@ -37,13 +37,13 @@ impl<'a> Piece<'a> {
 }
 
 impl Tokenizer {
-    /// The question and some nodes as one input for [`crate::Head::Nodes`]. A marker takes one
-    /// token. All of a document's windows go into one batch, in order, and its graph spans them,
-    /// with the question of the first.
+    /// Joins the question and some nodes into one input for [`crate::Head::Nodes`]. A marker takes one
+    /// token. All of a document's windows go into one batch, in order, and its graph spans them, with
+    /// the question of the first.
     ///
     /// # Panics
     ///
-    /// If not even a special token comes before the nodes.
+    /// Panics if not even a special token comes before the nodes.
     pub fn window(&self, question: &[u32], pieces: &[Piece], is_first: bool) -> Sequence {
         let start = self.second_text_start(question.len());
         let of_question = if is_first { Role::Word } else { Role::Outside };

@@ -8,9 +8,9 @@ use cvcqa_kernels::lookup;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct ModelOutput {
-    /// The [`crate::Head`]'s scores for each of the states in turn.
+    /// The scores that the [`crate::Head`] gives to each of the states in turn.
     pub scores: Tensor<1>,
-    /// `[sequences, width]`, `[tokens, width]` or `[nodes, width]`.
+    /// The hidden states: `[sequences, width]`, `[tokens, width]` or `[nodes, width]`.
     pub states: Tensor<2>,
     /// If there is a state for each token, the row of each sequence's first token.
     starts: Option<Vec<u32>>,
@@ -26,7 +26,7 @@ impl ModelOutput {
         }
     }
 
-    /// A state for each sequence, `[sequences, width]`, or for each node, `[nodes, width]`.
+    /// Returns a state for each sequence, `[sequences, width]`, or for each node, `[nodes, width]`.
     pub fn summaries(&self) -> Tensor<2> {
         match &self.starts {
             Some(starts) => lookup(self.states.clone(), starts),

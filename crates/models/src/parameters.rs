@@ -8,18 +8,18 @@ use burn::prelude::*;
 use crate::Error;
 use crate::tensor_file::{self, TensorFile};
 
-/// One weight.
+/// One weight tensor of a model.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Parameter {
-    /// Its shape; a linear layer's is `[outputs, inputs]`, as in PyTorch.
+    /// The tensor's shape; a linear layer's is `[outputs, inputs]`, as in PyTorch.
     pub shape: Vec<usize>,
-    /// Its `f32` elements in row-major order. Flat, so that weights of any rank have one type.
+    /// The `f32` elements in row-major order. They are flat, so that weights of any rank have one type.
     pub values: Tensor<1>,
 }
 
 impl Parameter {
-    /// A tensor of any rank as a parameter.
+    /// Creates a parameter from a tensor of any rank.
     pub fn new<const D: usize>(tensor: Tensor<D>) -> Self {
         Self {
             shape: tensor.dims().to_vec(),
@@ -27,7 +27,7 @@ impl Parameter {
         }
     }
 
-    /// A parameter of this one's shape with other values, such as its gradient.
+    /// Returns a parameter with the same shape and other values, such as its gradient.
     pub fn with_values(&self, values: Tensor<1>) -> Self {
         Self {
             shape: self.shape.clone(),
@@ -45,14 +45,14 @@ impl Parameter {
     }
 }
 
-/// Weights in the order of their names. Clones share the tensors' memory.
+/// A model's weights, ordered by name. Clones share the tensors' memory.
 #[derive(Debug, Clone, Default)]
 pub struct Parameters {
     by_name: BTreeMap<String, Parameter>,
 }
 
 impl Parameters {
-    /// Every tensor of a safetensors file, and the text that [`Self::write`] stored beside them.
+    /// Reads every tensor of a safetensors file, and the text that [`Self::write`] stored beside them.
     pub fn read(path: &Path, device: &Device) -> Result<(Self, Option<String>), Error> {
         let mut file = TensorFile::open(path)?;
         let named = file.names().into_iter().map(|name| {
@@ -67,19 +67,19 @@ impl Parameters {
         tensor_file::write(path, self.iter(), note)
     }
 
-    /// The parameter of this name.
+    /// Returns the parameter with this name.
     pub fn get(&self, name: &str) -> Option<&Parameter> {
         self.by_name.get(name)
     }
 
-    /// Each parameter with its name.
+    /// Iterates over each parameter with its name.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Parameter)> {
         self.by_name
             .iter()
             .map(|(name, parameter)| (name.as_str(), parameter))
     }
 
-    /// The same names and shapes with `change` applied to each tensor.
+    /// Applies `change` to each tensor, and keeps the names and shapes.
     pub fn map(&self, change: impl Fn(Tensor<1>) -> Tensor<1>) -> Self {
         let changed = |old: &Parameter| old.with_values(change(old.values.clone()));
         self.iter()

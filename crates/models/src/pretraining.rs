@@ -8,8 +8,8 @@ use crate::multi_branch::first_source;
 use crate::source::Source;
 use crate::{Backbone, BertConfig, Branching, Error, MultiBranch, Parameters, TokenBatch};
 
-/// The encoder, the graph layers and the head for nodes are a [`MultiBranch`]'s, under its names.
-/// The other two heads are named `pretraining.…`.
+/// The model for pre-training. Its encoder, graph layers and head for nodes are a [`MultiBranch`]'s,
+/// under the same names. The other two heads are named `pretraining.…`.
 #[derive(Debug, Clone)]
 pub struct PretrainingModel {
     body: MultiBranch,
@@ -25,17 +25,17 @@ pub struct PretrainingModel {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct PretrainingLogits {
-    /// `[masked tokens, vocabulary]`, from the encoder's last layer; `None` if none is masked.
+    /// The word logits, `[masked tokens, vocabulary]`, from the last encoder layer; `None` if none is masked.
     pub words: Option<Tensor<2>>,
-    /// `[documents]`: that the question is the document's own, read at its separator.
+    /// The logits that each question is its document's own, `[documents]`, read at the question's separator.
     pub questions: Tensor<1>,
-    /// `[nodes]`: that the node belongs where it is, read at its marker.
+    /// The logits that each node belongs where it is, `[nodes]`, read at the node's marker.
     pub nodes: Tensor<1>,
 }
 
 impl PretrainingModel {
-    /// The weights to start from: the backbone's where it has them, and else new ones. The head of
-    /// `branching` must be [`crate::Head::Nodes`].
+    /// Returns the initial weights: the backbone's where it has them, and otherwise new ones. The head
+    /// of `branching` must be [`crate::Head::Nodes`].
     pub fn initial_parameters(
         config: &BertConfig,
         backbone: Option<&Backbone>,
@@ -48,7 +48,7 @@ impl PretrainingModel {
         Ok(source.into_taken())
     }
 
-    /// The model that these weights make. It copies none of them, and gradients flow to them.
+    /// Builds the model from these weights. It copies none of them, and gradients flow to them.
     pub fn new(
         config: &BertConfig,
         branching: Branching,
@@ -57,7 +57,7 @@ impl PretrainingModel {
         Self::load(config, branching, &mut Source::of(parameters))
     }
 
-    /// As [`MultiBranch::in_bf16`].
+    /// Computes the layers in `bf16`, as [`MultiBranch::in_bf16`] does.
     pub fn in_bf16(self) -> Self {
         Self {
             body: self.body.in_bf16(),
@@ -65,8 +65,8 @@ impl PretrainingModel {
         }
     }
 
-    /// `masked` holds the rows of the batch whose words are to be predicted. Panics as
-    /// [`MultiBranch::scores`] does.
+    /// Computes the logits. `masked` holds the rows of the batch whose words are to be predicted.
+    /// Panics as [`MultiBranch::scores`] does.
     pub fn forward(&self, batch: &TokenBatch, masked: &[u32]) -> PretrainingLogits {
         let (tokens, questions, nodes) = self.body.read_documents(batch);
         let words = (!masked.is_empty()).then(|| {

@@ -52,18 +52,18 @@ impl Tokenizer {
         trained.map_err(|cause| Error::Tokenise(cause.to_string()))
     }
 
-    /// The size of the vocabulary.
+    /// Returns the size of the vocabulary.
     pub fn size(&self) -> usize {
         self.inner.get_vocab_size(true)
     }
 
-    /// The id of the mask token, if there is one.
+    /// Returns the id of the mask token, if there is one.
     pub fn mask_token(&self) -> Option<u32> {
         let mut names = ["[MASK]", "<mask>"].into_iter();
         names.find_map(|name| self.inner.token_to_id(name))
     }
 
-    /// The tokens that are no part of any word, such as `[SEP]` and `[UNK]`, ascending.
+    /// Returns the tokens that are no part of any word, such as `[SEP]` and `[UNK]`, ascending.
     pub fn special_tokens(&self) -> Vec<u32> {
         let added = self.inner.get_added_tokens_decoder().into_iter();
         let added = added.filter_map(|(id, token)| token.special.then_some(id));
@@ -71,7 +71,7 @@ impl Tokenizer {
         Vec::from_iter(BTreeSet::from_iter(added.chain(around)))
     }
 
-    /// A text's tokens, and the place of each that begins a word.
+    /// Returns a text's tokens, and the position of each token that begins a word.
     pub fn encode_with_words(&self, text: &str) -> Result<(Vec<u32>, Vec<usize>), Error> {
         let encoding = self.inner.encode(text, false);
         let encoding = encoding.map_err(|cause| Error::Tokenise(cause.to_string()))?;
@@ -123,7 +123,7 @@ impl Tokenizer {
             .map_err(|cause| Error::file(path, cause))
     }
 
-    /// A text's tokens, without special ones.
+    /// Returns a text's tokens, without special tokens.
     pub fn encode(&self, text: &str) -> Result<Vec<u32>, Error> {
         let encoding = self.inner.encode_fast(text, false);
         Ok(encoding
@@ -132,8 +132,8 @@ impl Tokenizer {
             .to_vec())
     }
 
-    /// A text's tokens, and the bytes of each without white space. So a range may be empty, and
-    /// tokens that share a character share its bytes.
+    /// Returns a text's tokens, and each token's byte range without white space. A range may therefore
+    /// be empty, and tokens that share a character share its bytes.
     pub fn encode_with_offsets(&self, text: &str) -> Result<(Vec<u32>, Vec<Range<usize>>), Error> {
         let encoding = self.inner.encode(text, false);
         let encoding = encoding.map_err(|cause| Error::Tokenise(cause.to_string()))?;
@@ -151,7 +151,7 @@ impl Tokenizer {
         Ok((encoding.get_ids().to_vec(), offsets))
     }
 
-    /// [`Self::encode`] for many texts, in parallel.
+    /// Runs [`Self::encode`] on many texts, in parallel.
     pub fn encode_all(&self, texts: &[impl AsRef<str> + Sync]) -> Result<Vec<Vec<u32>>, Error> {
         texts
             .par_iter()
@@ -159,7 +159,7 @@ impl Tokenizer {
             .collect()
     }
 
-    /// Two texts as one input, such as `[CLS] first [SEP] second [SEP]`. Either may be empty.
+    /// Joins two texts into one input, such as `[CLS] first [SEP] second [SEP]`. Either may be empty.
     pub fn pair(&self, first: &[u32], second: &[u32]) -> Sequence {
         let (mut ids, mut types) = (Vec::new(), Vec::new());
         for &(id, segment) in &self.template {
@@ -180,12 +180,12 @@ impl Tokenizer {
         }
     }
 
-    /// How many tokens [`Self::pair`] adds.
+    /// Returns the number of tokens that [`Self::pair`] adds.
     pub fn special_tokens_in_pair(&self) -> usize {
         self.template.len() - PLACEHOLDERS.len()
     }
 
-    /// Where the second text of a pair starts, after a first of this many tokens.
+    /// Returns the position at which a pair's second text starts, if the first text has `first` tokens.
     pub fn second_text_start(&self, first: usize) -> usize {
         let before = self
             .template

@@ -8,7 +8,7 @@ use crate::render::terminal::shell_word;
 use crate::repair::sets::{can_hold_out, catalogue_set_for};
 use crate::{Data, runs};
 
-/// The settings that a run is trained with again.
+/// The settings that are carried over when a run is trained again.
 const KEPT_SETTINGS: [&str; 8] = [
     "backbone",
     "limit",
@@ -94,14 +94,14 @@ fn command(name: &str, flags: impl Iterator<Item = String>) -> String {
     format!("cvcqa {name} {}", words.join(" "))
 }
 
-/// Follows the flags that name the data with those that say how to read it.
+/// Returns the flags that name the data, followed by those that say how to read it.
 fn data_flags(names: &[&str], data: &Data, task: Task) -> Vec<String> {
     let task = ["--task", "select"].iter().filter(|_| task == Task::Select);
     let words = names.iter().chain(task).map(|word| word.to_string());
     words.chain(data.settings.flags()).collect()
 }
 
-/// Gives the flags that train a run again as it was trained, or a model from elsewhere onward.
+/// Returns the flags that retrain a run with its own settings, or that fine-tune an external model further.
 fn kept_flags(model: &Model) -> Vec<[String; 2]> {
     let settings = json!(model.settings());
     let count = match model.inferences() {

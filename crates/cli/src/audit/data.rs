@@ -11,7 +11,7 @@ use crate::error::Result;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DataAuditReport {
-    /// The name of the data.
+    /// The name of the data set.
     pub data: String,
     /// Whether the data is generated.
     pub generated: bool,

@@ -17,7 +17,7 @@ use crate::error::Result;
 const TEI_BATCH: usize = 32;
 /// The most documents that Cohere recommends for one request.
 const COHERE_BATCH: usize = 1000;
-/// How many nodes are chosen by default, as for a local reranker.
+/// The default number of nodes that are chosen, the same as for a local reranker.
 const KEPT_NODES: usize = 2;
 
 /// A protocol that an endpoint speaks.
@@ -34,7 +34,7 @@ pub enum Api {
 }
 
 impl Api {
-    /// Lists the tasks that it can answer.
+    /// Lists the tasks that the API can answer.
     pub fn tasks(self) -> &'static [Task] {
         match self {
             Self::OpenAi => &[Task::Choice, Task::Span, Task::Pair],
@@ -97,7 +97,7 @@ pub(super) struct Protocol {
     pub(super) task: Task,
     prompt: Prompt,
     options: PredictOptions,
-    /// TEI wants `texts`, which Cohere's own routes refuse.
+    /// Whether the server may be TEI, which wants `texts`. Cohere's own routes refuse that field.
     may_be_tei: bool,
     /// The fields that every request has.
     fields: Map<String, Value>,
@@ -186,7 +186,7 @@ impl Protocol {
         }
     }
 
-    /// Returns `None` if the JSON is not this API's reply to that request.
+    /// Parses a reply. Returns `None` if the JSON is not this API's reply to that request.
     pub(super) fn parse(&self, json: &Value, request: &str) -> Option<Reply> {
         match self.api {
             Api::OpenAi => {
@@ -222,7 +222,7 @@ impl Protocol {
         }
     }
 
-    /// `replies` has one for each of the example's requests.
+    /// Turns replies into an answer. `replies` has one reply for each of the example's requests.
     pub(super) fn response(&self, example: &Example, replies: &[&Reply]) -> Response {
         let mut response = Response::default();
         if let [Reply::Text { text, score }] = replies {
@@ -255,7 +255,7 @@ impl Protocol {
     }
 }
 
-/// These servers refuse an empty text, which is what muting leaves.
+/// Replaces a blank text, which muting leaves and these servers refuse.
 fn not_blank(text: &str) -> &str {
     if text.trim().is_empty() { "?" } else { text }
 }

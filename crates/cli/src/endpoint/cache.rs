@@ -15,7 +15,7 @@ use crate::error::Result;
 pub(super) type Key = [u8; 32];
 
 pub(super) struct Cache {
-    /// It has no user name or password, so that new credentials find the old replies.
+    /// The URL without a user name or password, so that new credentials find the old replies.
     url: Url,
     folder: Option<PathBuf>,
 }
@@ -40,7 +40,7 @@ impl Cache {
         Sha256::digest(format!("{}\n{body}", self.url)).into()
     }
 
-    /// A file that is missing or damaged only means that the request is sent again.
+    /// Reads a cached reply. A file that is missing or damaged only means that the request is sent again.
     pub(super) fn read(&self, key: &Key) -> Option<Reply> {
         let bytes = fs::read(file(self.folder.as_ref()?, key)).ok()?;
         serde_json::from_slice(&bytes).ok()

@@ -17,21 +17,21 @@ use crate::render::terminal::printable;
 /// The delay before the first retry. It doubles with each further retry, up to [`MAX_BACKOFF`].
 const BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
-/// A longer `Retry-After` is reported, since waiting for it would look like a hang.
+/// The longest `Retry-After` that is obeyed. A longer one is reported, since waiting would look like a hang.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(300);
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 const MAX_REDIRECTS: usize = 5;
 const MAX_REPLY_BYTES: u64 = 16 << 20;
 /// How much of a server's error is shown, in characters.
 const SHOWN_OF_ERROR: usize = 400;
-/// Hiding a shorter text, such as the 1 of `?v=1`, would only garble replies.
+/// The length of the shortest secret that is hidden. Hiding the 1 of `?v=1` would only garble replies.
 const SHORTEST_SECRET: usize = 4;
 
 /// Why a request has no reply.
 pub(super) enum Failure {
-    /// The server will not take this request, but may take others.
+    /// The server rejects this request, but may accept others.
     Refused(String),
-    /// There is no point in sending more.
+    /// A failure after which there is no point in sending more requests.
     Fatal(String),
     /// Another request failed while this one waited.
     Cancelled,
@@ -47,16 +47,16 @@ pub(super) struct Client {
     http: reqwest::blocking::Client,
     url: Url,
     key: Option<String>,
-    /// What must not be shown or stored, should a server echo it. The longest comes first.
+    /// The strings that must not be shown or stored, should a server echo them. The longest comes first.
     secrets: Vec<String>,
     timeout: Duration,
     retries: u32,
-    /// `Retry-After` holds back every thread, and not only the one that received it.
+    /// The end of a `Retry-After` pause, which holds back every thread, not only the one that received it.
     paused_until: Mutex<Instant>,
     has_connected: AtomicBool,
 }
 
-/// The error does not repeat the text, which may hold credentials.
+/// Parses a URL. The error does not repeat the text, which may hold credentials.
 pub(super) fn parse_url(text: &str) -> Result<Url> {
     let url = Url::parse(text).ok();
     url.filter(|url| ["http", "https"].contains(&url.scheme()))
@@ -123,8 +123,8 @@ impl Client {
         address(&self.url)
     }
 
-    /// Hides the credentials in a server's text. A placeholder key may be an ordinary word, so what
-    /// the request's `body` has too is no secret.
+    /// Hides the credentials in a server's text. A placeholder key may be an ordinary word, so text
+    /// that is also in the request's `body` is not treated as secret.
     pub(super) fn redact(&self, text: &str, body: &str) -> String {
         let secrets = self.secrets.iter().filter(|&secret| !body.contains(secret));
         secrets.fold(text.into(), |text: String, secret| {
@@ -196,7 +196,7 @@ impl Client {
             return Ok(reply);
         }
 
-        // Written again, JSON has no escapes that would disguise a secret.
+        // Serialising the JSON again removes any escapes that would disguise a secret.
         let text = json.map_or_else(
             || String::from_utf8_lossy(&bytes).into(),
             |json| json.to_string(),
@@ -228,7 +228,7 @@ impl Client {
         })
     }
 
-    /// The client turns a URL's user name and password into basic authentication.
+    /// Starts a request. The HTTP client turns a URL's user name and password into basic authentication.
     fn request(&self) -> RequestBuilder {
         let request = self.http.post(self.url.clone()).timeout(self.timeout);
         let request = request.header(CONTENT_TYPE, "application/json");

@@ -17,7 +17,7 @@ const PAIR: &str = "Premise: {premise}\nHypothesis: {hypothesis}\n\n\
     How does the premise relate to the hypothesis? \
     Reply with only one word: entailment, neutral or contradiction.";
 
-/// Other braces, such as those of an example in JSON or of `\boxed{}`, are plain text.
+/// Matches a placeholder. Other braces, such as those of a JSON example or of `\boxed{}`, are plain text.
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\{([a-z_]{2,})\}").expect("the pattern is fixed"));
 

@@ -40,7 +40,7 @@ struct Section {
     header: Vec<String>,
     rows: Vec<Vec<String>>,
     chart: Option<Chart>,
-    /// Whether a finding comes from it.
+    /// Whether a finding comes from this section.
     has_finding: bool,
 }
 

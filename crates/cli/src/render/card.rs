@@ -21,7 +21,7 @@ struct Card<'a> {
     settings: &'a Settings,
     summary: &'a Summary,
     task: Task,
-    /// Without the folders of whoever trained it, as is `data`.
+    /// The backbone's name. Like `data`, it omits the folders of whoever trained the model.
     backbone: &'a str,
     hub_name: Option<&'a str>,
     data: &'a str,

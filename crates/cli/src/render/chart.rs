@@ -14,7 +14,7 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), Box<dyn Error + Send + Sync>>;
 
 pub(crate) enum Chart {
-    /// Percentages with their intervals, each beside a red mark for what it is compared with.
+    /// Percentages with their intervals, each beside a red line at the value that it is compared with.
     Scores(Vec<(String, Estimate, Option<f64>)>),
     /// Accuracy against confidence.
     Reliability(Vec<(f64, Estimate)>),

@@ -45,7 +45,7 @@ impl Text for CompareReport {
     }
 }
 
-/// The clean set and the attacked ones, their average gain, and then the controls.
+/// Returns the rows for the clean set, the attacked sets, their average gain, and then the controls.
 pub(crate) fn rows(comparison: &Comparison) -> Vec<Vec<String>> {
     let row = |change: &Change| {
         vec![
@@ -79,7 +79,7 @@ pub(crate) fn label(change: &Change) -> String {
         + table::mark(change.seen_in_training, change.related_to_training)
 }
 
-/// `who` names the models that were trained, and `whole` is the clean set's size before sampling.
+/// Returns the remarks. `who` names the trained models, and `whole` is the clean set's size before sampling.
 pub(crate) fn remarks(comparison: &Comparison, who: &str, whole: usize) -> Vec<String> {
     let Comparison {
         sets,

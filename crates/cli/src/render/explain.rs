@@ -13,7 +13,7 @@ use super::sealed::Html;
 use super::terminal::{or_none, printable, shortened};
 
 const BAR_WIDTH: f32 = 30.0;
-/// The tokens or nodes that a terminal lists for each panel.
+/// The number of tokens or nodes that a terminal lists for each panel.
 const LISTED: usize = 3;
 
 #[derive(Template)]
@@ -36,7 +36,7 @@ impl Html for Explanation {
 pub(crate) struct Panel {
     pub(crate) title: String,
     pub(crate) remarks: Vec<String>,
-    /// One for each slot. A token has the mean of its start's and its end's.
+    /// One value for each slot. A token has the mean of its start value and its end value.
     pub(crate) values: Vec<f32>,
     /// The value of a full bar, or of the deepest shade.
     scale: f32,
@@ -47,7 +47,7 @@ pub(crate) struct Panel {
 pub(crate) struct Shaded<'a> {
     pub(crate) text: &'a str,
     pub(crate) value: f32,
-    /// From -1 to 1, and 0 where it would be too faint to see.
+    /// The depth of the shade, from -1 to 1, and 0 where it would be too faint to see.
     pub(crate) depth: f32,
 }
 
@@ -168,7 +168,7 @@ impl Panel {
         }
     }
 
-    /// The whole passage, in pieces.
+    /// Splits the whole passage into shaded pieces.
     pub(crate) fn shaded<'a>(&self, explanation: &'a Explanation) -> Vec<Shaded<'a>> {
         let passage = &explanation.passage;
         let plain = |text| Shaded {
@@ -287,7 +287,7 @@ pub fn explanation(explanation: &Explanation, colour: bool) -> String {
     format!("{text}\n\n{}", legend(explanation))
 }
 
-/// Black on a tint, which reads in a light terminal and in a dark one.
+/// Returns black text on a tint, which is legible in both light and dark terminals.
 fn shade(depth: f32) -> Style {
     let [less, least] = [90.0, 180.0].map(|fall| (255.0 - fall * depth.abs()) as u8);
     match depth {

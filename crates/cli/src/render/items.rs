@@ -3,7 +3,7 @@
 use cvcqa_attacks::spreadsheet_cell;
 use cvcqa_engine::Finding;
 
-/// The first line of such a table.
+/// The header line of the CSV table of affected examples.
 pub const ITEMS_HEADER: &str = "id,finding,subject,evidence";
 
 /// Renders CSV with a row for each example of each finding. A cell that a spreadsheet would take for a

@@ -146,7 +146,7 @@ impl RepairReport {
     }
 }
 
-/// Describes how one blend did on the sets that it is chosen by.
+/// Describes how one blend did on the validation sets.
 pub fn describe_blend(share: f64, losses: &BTreeMap<String, f64>, fits: bool) -> String {
     let changes = losses
         .iter()

@@ -9,13 +9,13 @@ use super::sealed::Text;
 use super::terminal::printable;
 use crate::EvalReport;
 
-/// What a metric's name ends in when it is the mean over all the rows of an adversarial file.
+/// The suffix of a metric's name when it is the mean over all the rows of an adversarial file.
 const ALL_ROWS: &str = "_all_rows";
-/// The mark of an attack that training had.
+/// The symbol for an attack that the model was trained on.
 pub const SEEN: &str = "†";
 const RELATED: &str = "‡";
 
-/// What follows a set's name or score, to say how near it is to the model's training.
+/// Returns the symbol after a set's name or score that says how near the set is to the model's training.
 pub fn mark(is_seen: bool, is_related: bool) -> &'static str {
     match (is_seen, is_related) {
         (true, _) => SEEN,
@@ -24,7 +24,7 @@ pub fn mark(is_seen: bool, is_related: bool) -> &'static str {
     }
 }
 
-/// Explains the mark of a related set.
+/// Explains the symbol for a set that is related to the model's training.
 pub fn related_remark(who: &str) -> String {
     format!(
         "{RELATED} marks a set that is related to what {who} was trained on, though not of the same kind."
@@ -50,7 +50,7 @@ pub(crate) fn unreadable_remark(
     })
 }
 
-/// A table whose columns from `first_number` on are aligned to the right.
+/// Renders a table whose columns from `first_number` on are aligned to the right.
 pub fn table(
     header: Vec<String>,
     rows: impl IntoIterator<Item = Vec<String>>,
@@ -81,7 +81,7 @@ impl Text for EvalReport {
     }
 }
 
-/// The whole report, under a title that names the data.
+/// Renders the whole report, under a title that names the data.
 fn render(report: &Report, data: &str) -> String {
     let has_f1 = main_metric(&report.results[0].metrics) == "f1";
     let title = match report.results[0].scorer.filter(|_| has_f1) {
@@ -153,7 +153,7 @@ fn render(report: &Report, data: &str) -> String {
     parts.join("\n\n")
 }
 
-/// A sentence for each attack that could not attack everything.
+/// Returns a sentence for each attack that could not attack everything.
 pub(crate) fn left_out(attacks: &[AttackCoverage]) -> Vec<String> {
     let skipped = attacks
         .iter()
@@ -176,7 +176,7 @@ struct Column<'a> {
     gain: Option<&'a Metrics>,
 }
 
-/// The baseline's default inference, then each of the model's.
+/// Returns the columns: the baseline's default inference, then each of the model's inferences.
 fn columns(report: &Report) -> Vec<Column<'_>> {
     fn like<'a>(all: &'a [Row], first: &Row) -> Vec<&'a Row> {
         all.iter()
@@ -204,13 +204,13 @@ fn columns(report: &Report) -> Vec<Column<'_>> {
     baseline.into_iter().chain(own).collect()
 }
 
-/// What a row's model and inference are called.
+/// Returns the display name of a row's model and inference.
 pub fn inference_title(row: &Row) -> String {
     row.method
         .map_or(row.inference.to_string(), |method| method.title().into())
 }
 
-/// The paper's Tables 2 and 3, with a line for each set, and two for an adversarial file.
+/// Renders the paper's Tables 2 and 3, with a line for each set, and two for an adversarial file.
 fn attack_table(report: &Report) -> String {
     let columns = columns(report);
     let has_exact = report.results[0].metrics.values.contains_key("f1");
@@ -277,7 +277,7 @@ fn attack_table(report: &Report) -> String {
     table(header, lines, 1)
 }
 
-/// The other metrics of node selection, on the clean set.
+/// Renders the other metrics of node selection, on the clean set.
 fn node_table(report: &Report) -> String {
     let header = [
         &*label(&report.results[0].set),
@@ -294,7 +294,7 @@ fn node_table(report: &Report) -> String {
     table(header.into(), columns(report).into_iter().map(line), 1)
 }
 
-/// For each set of pairs that names its heuristics, a line for each with each label.
+/// Renders a table for each set of pairs that names its heuristics, with a line for each heuristic and label.
 fn heuristic_tables(report: &Report) -> Vec<String> {
     let columns = columns(report);
     let sets = columns[0].rows.iter().enumerate();
@@ -332,7 +332,7 @@ fn is_of_nodes(report: &Report) -> bool {
     report.results[0].metrics.values.contains_key("precision")
 }
 
-/// The paper's Tables 6 and 7.
+/// Renders the scores with muted inputs, as in the paper's Tables 6 and 7.
 fn muted_table(report: &Report) -> String {
     let mut columns = columns(report);
     columns.retain(|column| column.rows.iter().any(|row| row.muted.is_some()));

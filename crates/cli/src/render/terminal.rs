@@ -1,16 +1,16 @@
-//! Users' text and examples, as a terminal may be shown them.
+//! Makes users' text and examples safe to show in a terminal.
 
 use cvcqa_engine::ExampleReport;
 
-/// The characters of a text that one line shows.
+/// The maximum number of characters of a text that one line shows.
 const LINE: usize = 300;
 
-/// One line, without what a terminal would obey.
+/// Returns the text as one line, without terminal control characters.
 pub fn printable(text: &str) -> String {
     text.replace(is_command, " ")
 }
 
-/// The same, but that lines stay apart.
+/// Returns the text without terminal control characters, but keeps its line breaks.
 pub fn printable_lines(text: &str) -> String {
     text.replace(
         |character: char| is_command(character) && character != '\n',
@@ -18,7 +18,7 @@ pub fn printable_lines(text: &str) -> String {
     )
 }
 
-/// A control character, or one that overrides the direction of what follows.
+/// Returns whether this is a control character, or one that overrides the direction of the text after it.
 fn is_command(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -45,7 +45,7 @@ pub(crate) fn or_none(answer: &Option<String>) -> &str {
     answer.as_deref().unwrap_or("(no answer)")
 }
 
-/// A word of a command, quoted if a shell would take it apart.
+/// Quotes a word of a command if a shell would take it apart.
 pub fn shell_word(word: &str) -> String {
     let is_plain = |letter: char| letter.is_alphanumeric() || "-_./,+=:@".contains(letter);
     if !word.is_empty() && word.chars().all(is_plain) {
@@ -55,7 +55,7 @@ pub fn shell_word(word: &str) -> String {
     }
 }
 
-/// Indented lines.
+/// Renders an example as indented lines.
 pub(crate) fn case(case: &ExampleReport) -> String {
     let line = |name: &str, text: &str| format!("     {name}: {}", shortened(text));
     let mut lines = vec![line("Id", &case.id), line("Passage", &case.passage)];

@@ -1,4 +1,4 @@
-//! Which examples a repair trains on, chooses by and reports.
+//! The examples that a repair trains on, validates on and reports.
 
 use std::collections::HashSet;
 
@@ -26,7 +26,7 @@ impl Sources {
         self.test.as_ref().unwrap_or(&self.data)
     }
 
-    /// The whole clean set of the proof.
+    /// Reads the whole clean test set.
     pub(super) fn test(&self) -> Result<Subset> {
         match &self.test {
             Some(test) => test.read(),
@@ -34,7 +34,7 @@ impl Sources {
         }
     }
 
-    /// Each reported set has at most `limit` questions, and each set to choose by half as many.
+    /// Plans the repair. Reported sets have at most `limit` questions each, and validation sets half as many.
     pub(super) fn plan(
         &self,
         model: &Model,
@@ -100,7 +100,7 @@ impl Sources {
         Ok(subset)
     }
 
-    /// For each set that tests the data's task on new passages, a part to report and another to choose by.
+    /// Returns a reported part and a validation part of each set that tests the data's task on new passages.
     fn shifts(&self, task: Task, limit: usize) -> Vec<(Named, Named)> {
         let divided = |name: &str| {
             let reading = ReadSettings {
@@ -139,7 +139,7 @@ pub(super) fn check_task(model: &Model, subset: &Subset) -> Result<()> {
     Ok(())
 }
 
-/// Whether the data is large enough to train on, to choose by and to prove a repair.
+/// Returns whether the data is large enough to give training, validation and test sets.
 pub(crate) fn can_hold_out(data: &Data) -> bool {
     let is_enough = |role| {
         !data.source().holds_out(role)

@@ -9,7 +9,7 @@ use crate::downloads::model_downloads;
 use crate::error::Result;
 use crate::{ConfigOverrides, Data};
 
-/// A GPU wants far larger passes than a CPU.
+/// The default tokens in a micro-batch on a GPU, which wants far larger passes than a CPU.
 pub const GPU_MICRO_BATCH_TOKENS: usize = 16_384;
 const GRAPH_SETTINGS: [&str; 6] = [
     "readout",
@@ -117,7 +117,7 @@ pub(super) fn new_run(
     Ok((settings, data, backbone))
 }
 
-/// The rates of ComQA's code for the networks that start untrained. A backbone's rate is for fine-tuning.
+/// Returns ComQA's learning rate for a network that starts untrained. A backbone's rate is for fine-tuning.
 fn learning_rate_from_scratch(architecture: Architecture) -> Option<f64> {
     match architecture {
         Architecture::Bilstm | Architecture::BilstmTagger | Architecture::Bidaf => Some(1e-3),

@@ -44,7 +44,7 @@ pub struct Pages {
     passages: OnceLock<Passages>,
 }
 
-/// How [`Pages`] are read.
+/// The options for reading [`Pages`].
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct PageOptions {

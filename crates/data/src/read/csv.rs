@@ -17,7 +17,7 @@ pub(super) const TITLE_ROWS: usize = 30;
 /// The line on which a row starts, and its cells or what is wrong with it.
 type Cells<T> = (usize, Result<T, Cause>);
 
-/// The rows of a Unicode CSV file that are not blank, from the one that has most of `columns`.
+/// Reads the non-blank rows of a Unicode CSV file, starting at the row that has most of `columns`.
 ///
 /// This serves the review sheets of `cvcqa-attacks`, and is not part of the public API.
 #[doc(hidden)]

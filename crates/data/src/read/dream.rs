@@ -13,7 +13,7 @@ use crate::{ChoiceExample, Error};
 struct Dialogue {
     id: String,
     passage: Passage,
-    // Parsed one by one, so that a faulty question does not take the others with it.
+    // Parsed one by one, so that an invalid question does not take the others with it.
     questions: Vec<Value>,
 }
 

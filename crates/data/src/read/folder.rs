@@ -9,7 +9,7 @@ use std::{
 use super::{ReadOptions, detect, input, wikiqa};
 use crate::{Error, Format};
 
-/// The files in and below `folder` that hold examples, by name, with `2.txt` before `10.txt`.
+/// Lists the files in and below `folder` that hold examples, by name, with `2.txt` before `10.txt`.
 ///
 /// Hidden files, notes such as `README.txt` and files of other kinds are passed over. So are the
 /// files in which WikiQA repeats its questions: of the two forms of a split, the `.tsv` is taken.

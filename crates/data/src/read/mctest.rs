@@ -41,7 +41,7 @@ pub(super) fn read(input: Input, collector: &mut Collector) -> Result<(), Error>
                     collector.add(format!("{record}, question {number}"), Ok(example));
                 }
             }
-            // The fault in its answers has been reported.
+            // The error in its answers has been reported.
             Ok(_) => {}
             Err(cause) => collector.reject(record, cause),
         }
@@ -49,7 +49,7 @@ pub(super) fn read(input: Input, collector: &mut Collector) -> Result<(), Error>
     Ok(())
 }
 
-/// The answers for each story, or `None` where they are faulty.
+/// The answers for each story, or `None` where they are invalid.
 fn read_answers(
     file: &Path,
     stories: usize,

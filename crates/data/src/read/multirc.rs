@@ -85,7 +85,7 @@ fn parse_paragraph(text: &str) -> Result<Paragraph, Cause> {
     }
 }
 
-/// Labels go by position, so a sentence that is not where its number says is a fault.
+/// Labels go by position, so a sentence that is not where its number says is an error.
 fn parse_sentences(text: &str) -> Result<Document, Cause> {
     let unmarked = |number| format!("sentence {number} must open with `<b>Sent {number}: </b>`");
     let marked = text.trim().strip_prefix(SENTENCE_MARK);

@@ -7,7 +7,7 @@ use encoding_rs::Encoding;
 use super::columns::Mapping;
 use crate::{Error, Format, Label};
 
-/// How files are read. By default everything is detected.
+/// The options for reading data files. By default everything is detected.
 ///
 /// ```
 /// let options = cvcqa_data::ReadOptions::default().map("question=Frage")?.map("options=A,B,C")?;
@@ -20,7 +20,7 @@ pub struct ReadOptions {
     pub format: Option<Format>,
     /// How the answers to multiple choice are written.
     pub answers: Option<AnswerForm>,
-    /// What the labels 0, 1 and so on of pairs stand for.
+    /// The labels that the numbers 0, 1 and so on stand for in a file of pairs.
     pub labels: Vec<Label>,
     /// Whether the first row of a table is an example. Its columns are then known by their numbers.
     pub no_header: bool,
@@ -32,13 +32,13 @@ pub struct ReadOptions {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AnswerForm {
-    /// By its place, where the first is 0.
+    /// The option's position, counted from 0.
     From0,
-    /// By its place, where the first is 1.
+    /// The option's position, counted from 1.
     From1,
-    /// By its letter, where the first is A.
+    /// The option's letter, where the first is A.
     Letter,
-    /// By its text.
+    /// The option's text.
     Text,
 }
 

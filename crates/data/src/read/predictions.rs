@@ -27,7 +27,7 @@ pub struct PredictionRecord {
 
 /// Reads answers by example id, from a file that may be gzipped.
 ///
-/// It holds records with `id` and `selected`, `index` or `answer`, as `predict` writes them, one a
+/// The file holds records with `id` and `selected`, `index` or `answer`, as `predict` writes them, one a
 /// line or in a JSON array. Or it is one JSON object from id to answer, as SQuAD's scorer takes.
 pub fn read_answers(path: &Path) -> Result<HashMap<String, Answer>, Problem> {
     let records = read_predictions(path)?.into_iter();
@@ -36,7 +36,7 @@ pub fn read_answers(path: &Path) -> Result<HashMap<String, Answer>, Problem> {
         .collect())
 }
 
-/// Reads the same files, and keeps the probabilities and the records that have an error.
+/// Reads the same files as `read_answers`, and keeps the probabilities and the records that have an error.
 pub fn read_predictions(path: &Path) -> Result<HashMap<String, PredictionRecord>, Problem> {
     let problem = |record: String, cause: String| Problem {
         file: path.to_owned(),

@@ -23,7 +23,7 @@ const KEYS: [&str; 6] = [
     "variant_of",
 ];
 
-// Each level is parsed on its own, so that a fault does not take its neighbours with it.
+// Each level is parsed on its own, so that an error does not take its neighbours with it.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `data`")]
 struct File<'a> {

@@ -9,7 +9,7 @@ use super::{ReadOptions, detect, open, read_input};
 use crate::shared::attach;
 use crate::{Error, Example, Format, Problem, Severity};
 
-/// What comes next in a file.
+/// The next item in a file that is read as a stream.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Streamed {
@@ -18,9 +18,9 @@ pub enum Streamed {
     /// An invalid record.
     #[non_exhaustive]
     Fault {
-        /// Its id, if that can be told.
+        /// The record's id, if it could be read.
         id: Option<String>,
-        /// What is wrong.
+        /// The error that makes the record invalid.
         problem: Problem,
     },
     /// A warning about the next example, or about the file.

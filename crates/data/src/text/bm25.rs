@@ -13,7 +13,7 @@ const B: f64 = 0.75;
 /// Returns the BM25 score of each node of `document`, which is 0 if it has no word of `question`.
 ///
 /// The words are the [`keywords`], or all the [`terms`] if the question has only stop words. Each
-/// of the question's counts once. k₁ is 1.2, b is 0.75, and a word in n of the N nodes weighs
+/// word of the question counts once. k₁ is 1.2, b is 0.75, and a word in n of the N nodes weighs
 /// ln(1 + (N − n + ½) / (n + ½)). No other document is consulted.
 ///
 /// ```

@@ -10,13 +10,13 @@ use super::{known_names, words};
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entity {
-    /// What it names or measures.
+    /// The kind of thing that the entity names or measures.
     pub kind: EntityKind,
     /// The bytes of the name or number alone, without a title, `'s`, currency sign or unit.
     pub range: Range<usize>,
 }
 
-/// Kinds narrow enough that one entity can stand in a sentence for another of its kind.
+/// The kinds of entity. They are narrow enough that one entity can replace another of its kind in a sentence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum EntityKind {
@@ -26,25 +26,25 @@ pub enum EntityKind {
     Surname,
     /// A town, a region or the like.
     Place,
-    /// `Japan`.
+    /// A country, such as `Japan`.
     Country,
     /// A nationality or a language: `Japanese`.
     Nationality,
-    /// `Monday`.
+    /// A day of the week, such as `Monday`.
     Weekday,
-    /// `March`.
+    /// A month, such as `March`.
     Month,
-    /// The number in `March 3rd`.
+    /// A day of the month, such as the number in `March 3rd`.
     DayOfMonth,
-    /// `1984`, `1980s`.
+    /// A year or a decade, such as `1984` or `1980s`.
     Year,
-    /// `7:30`, or the number in `seven o'clock`.
+    /// A time of day, such as `7:30` or the number in `seven o'clock`.
     Time,
-    /// The number in `$15` or `ten dollars`.
+    /// An amount of money, such as the number in `$15` or `ten dollars`.
     Money,
-    /// The number in `15%`.
+    /// A percentage, such as the number in `15%`.
     Percentage,
-    /// `3rd`, or the number in `the third`.
+    /// An ordinal, such as `3rd` or the number in `the third`.
     Ordinal,
     /// Any other number, in digits or words.
     Number,

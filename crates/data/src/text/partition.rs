@@ -69,7 +69,7 @@ impl Partition {
     /// Sorts the words that `tagger` finds in `question`, which it takes to be English or Chinese.
     ///
     /// # Panics
-    /// If the tagger's tokens are not slices of the question. Those of this crate's taggers are.
+    /// Panics if the tagger's tokens are not slices of the question. Those of this crate's taggers are.
     pub fn new(question: &str, tagger: &dyn Tagger) -> Self {
         let mut words: Vec<(Range<usize>, Part)> = Vec::new();
         for token in tagger.tag(question) {
@@ -90,7 +90,7 @@ impl Partition {
         }
     }
 
-    /// Returns each word or mark in order, with its bytes in the question and its part.
+    /// Returns each word or punctuation mark in order, with its bytes in the question and its part.
     pub fn parts(&self) -> impl Iterator<Item = (&str, Range<usize>, Part)> {
         (self.words.iter())
             .map(|(range, part)| (&self.question[range.clone()], range.clone(), *part))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// A word or a mark, with its part of speech.
+/// A word or a punctuation mark, with its part of speech.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Token {

@@ -16,7 +16,7 @@ pub(crate) use model::{ModelArgs, inference, parse_switch};
 pub(crate) use question::{PageArgs, QuestionArgs};
 pub(crate) use training::{TrainingArgs, overrides};
 
-/// JSON would turn NaN into null, which reads as a flag that was not given.
+/// Parses a finite number. JSON would turn NaN into null, which reads as a flag that was not given.
 pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
@@ -24,7 +24,7 @@ pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
         .ok_or("not a finite number")
 }
 
-/// Follows a flag's help with a line for each attack.
+/// Appends a line for each attack to a flag's help.
 pub(crate) fn attack_help(start: &str) -> String {
     let line = |attack: cvcqa_attacks::Attack| {
         format!("\n  {attack} ({}): {}", attack.task(), attack.description())

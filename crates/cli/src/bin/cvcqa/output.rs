@@ -9,7 +9,7 @@ use cvcqa::internal::printable_lines;
 use cvcqa::render::{self, ToText};
 use serde::Serialize;
 
-/// Prints text without anything that a terminal would obey.
+/// Prints text without terminal control characters.
 pub(crate) fn print(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{}", printable_lines(&text.to_string()))
 }

@@ -75,7 +75,7 @@ impl AnyPredictor {
         }
     }
 
-    /// Says what a report does not: the requests that were made, or the predictions left over.
+    /// Logs what a report leaves out: the requests that were made, or the predictions left over.
     pub(crate) fn log_usage(&self) {
         let name = self.get().name();
         match self {

@@ -12,9 +12,9 @@ use log::Level::{Info, Warn};
 use crate::interrupt;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
-/// The weight of the newest step in the loss that is shown.
+/// The weight of the newest step in the smoothed loss that is shown.
 const LOSS_SMOOTHING: f32 = 0.1;
-/// Counts things of an unknown number, unless they are being written to the terminal themselves.
+/// Creates a progress counter with no known total, unless the items are themselves written to the terminal.
 pub(crate) fn counter(label: &str) -> ProgressBar {
     if std::io::stdout().is_terminal() {
         ProgressBar::hidden()
@@ -29,7 +29,7 @@ pub(crate) struct Progress {
     encoded: HashSet<String>,
     steps: u64,
     loss: Option<f32>,
-    /// The steps that this process has taken, their tokens, and the time that they alone took.
+    /// The number of steps that this process has taken, their tokens, and the time spent in those steps.
     taken: (u32, usize, Duration),
 
     last_line: Instant,

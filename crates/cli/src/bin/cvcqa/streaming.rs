@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::progress;
 use probes::{ProbeTracker, Question};
 
-/// The most records that wait to be answered, and the most that are answered together.
+/// The maximum number of records that wait to be answered, and that are answered together.
 const CHUNK: usize = 256;
 /// A chunk ends once its passages have this many bytes.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -29,15 +29,15 @@ pub(crate) enum Record {
     Warning(Problem),
 }
 
-/// Records as they arrive. Another thread reads them, so that a pipe that has fallen silent does not
-/// hold back the answers to what it has sent.
+/// A stream of records in chunks. Another thread reads them, so that a pipe that has fallen silent does
+/// not hold back the answers to what it has sent.
 pub(crate) struct Chunks {
     records: mpsc::Receiver<Result<Record>>,
     pub(crate) is_pipe: bool,
 }
 
 impl Chunks {
-    /// `task` is what the examples must be turned into, if they are of another.
+    /// Streams a file's records. Examples of another task are converted to `task`.
     pub(crate) fn of_file(
         data: &cvcqa::Data,
         file: &std::path::Path,
@@ -65,7 +65,7 @@ impl Chunks {
         ))
     }
 
-    /// The errors come last, since their places among the examples are not known.
+    /// Streams examples from memory. Errors come last, since their places among the examples are not known.
     pub(crate) fn of_examples(examples: Vec<Example>, errors: Vec<Problem>) -> Self {
         let errors = errors
             .into_iter()
@@ -185,7 +185,7 @@ impl Answerer {
         Ok(self.output.flush()?)
     }
 
-    /// Each question's prediction, or why the model cannot take it.
+    /// Returns each question's prediction, or the reason why the model cannot take the question.
     fn predict(
         &mut self,
         by: (&Model, Inference),
@@ -202,7 +202,7 @@ impl Answerer {
         }
     }
 
-    /// A probe's line also has every node's probability, from which an audit measures calibration.
+    /// Formats a line. A probe's line also has every node's probability, so an audit can measure calibration.
     fn line(&self, model: &Model, example: &Example, prediction: &Prediction) -> Result<String> {
         #[derive(serde::Serialize)]
         struct Line {
@@ -257,7 +257,7 @@ impl Answerer {
     }
 }
 
-/// Adds up how the chunks fitted, to say it once.
+/// Sums the truncation statistics of the chunks, to report them once.
 impl Observer for Answerer {
     fn notify(&mut self, event: Event) {
         match event {

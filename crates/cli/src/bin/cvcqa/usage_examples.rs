@@ -2,7 +2,7 @@
 
 use clap::Command;
 
-/// Each is shown under every command that it begins with; the first of each also under `cvcqa`.
+/// Each example is shown under every command that it begins with, and each command's first under `cvcqa` too.
 const EXAMPLES: &[&str] = &[
     "train",
     "train --data questions.csv --method ct --out runs/ct",
@@ -44,7 +44,7 @@ const EXAMPLES: &[&str] = &[
     "completions fish",
 ];
 
-/// `words` are those that lead to the command, each with a space after it.
+/// Adds examples to a command's help. `words` are those that lead to the command, each followed by a space.
 pub(crate) fn added_to(command: Command, words: &str) -> Command {
     let mut own = EXAMPLES.to_vec();
     own.retain(|example| format!("{example} ").starts_with(words));

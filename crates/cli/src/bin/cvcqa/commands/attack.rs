@@ -133,7 +133,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Also writes the sheet, if one is wanted.
+/// Attacks the examples, and also writes the review sheet if one was requested.
 fn attack(args: &Args, examples: &[Example]) -> Result<AttackedSet> {
     let task = examples.first().map_or(args.attack.task(), Example::task);
     let attack = args.attack;
@@ -161,7 +161,7 @@ fn attack(args: &Args, examples: &[Example]) -> Result<AttackedSet> {
     }
 }
 
-/// A file appears whole or not at all. A pipe or a link is written through, never replaced.
+/// Writes a file atomically. A pipe or a link is written through, never replaced.
 fn write<T>(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T> {
     let fill = |path: &Path| {
         let mut file = BufWriter::new(File::create(path)?);

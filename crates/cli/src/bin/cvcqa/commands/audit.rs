@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Exit with 1 if there is any finding
     #[arg(long)]
     fail_on_findings: bool,
-    /// Take no sample
+    /// Audit every example, rather than a sample
     #[arg(long, conflicts_with = "limit")]
     all: bool,
     /// Print JSON in place of the report
@@ -74,7 +74,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     show(&report, &report.audit.findings, &args)
 }
 
-/// The report is printed even if its files cannot be written.
+/// Shows the report. It is printed even if its files cannot be written.
 fn show(
     report: &(impl ToText + ToHtml + Serialize),
     findings: &[Finding],

@@ -13,7 +13,7 @@ use crate::output::print_verdict;
 use crate::predictors::{AnyPredictor, print_dry_run};
 use crate::progress::Progress;
 
-/// B's own key. A's is used in its place only if both endpoints have the same origin.
+/// The variable that holds B's API key. A's key is used instead only if both endpoints have the same origin.
 const KEY_VARIABLE_B: &str = "CVCQA_API_KEY_B";
 
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub(crate) struct Args {
     /// The model to beat: a run folder, a fine-tuned model's hub name or folder, bm25 or first-k
     #[arg(value_name = "A")]
     a: PathBuf,
-    /// The new one [default: with --precision-b, A itself]
+    /// The new model [default: with --precision-b, A itself]
     #[arg(value_name = "B", required_unless_present = "precision_b")]
     b: Option<PathBuf>,
     /// The precision that B answers at, where --precision is A's [default: the same]

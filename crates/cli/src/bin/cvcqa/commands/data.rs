@@ -12,7 +12,7 @@ use super::{from_pages, partition};
 use crate::flags::ReadArgs;
 use crate::output::{print, print_json};
 
-/// The most options, answers or nodes that `check` shows of the first example.
+/// The maximum number of options, answers or nodes that `check` shows of the first example.
 const ITEMS_SHOWN: usize = 10;
 
 #[derive(clap::Subcommand)]

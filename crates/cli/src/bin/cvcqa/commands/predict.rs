@@ -122,7 +122,7 @@ fn answer_all(args: &Args, mut model: Model, options: PredictOptions, name: &str
     let mut has_warned = false;
     let is_pipe = chunks.is_pipe;
     for chunk in chunks {
-        // The commonest task is taken, since an invalid record may pass for one of another.
+        // The commonest task is taken, since an invalid record may pass for a record of another task.
         let tasks = Vec::from_iter(
             streaming::examples(&chunk)
                 .filter(|_| !is_adapted)
@@ -150,7 +150,7 @@ fn answer_all(args: &Args, mut model: Model, options: PredictOptions, name: &str
     answerer.finish(name)
 }
 
-/// A page can be answered with nodes or with a span.
+/// Returns the task that an example asks of a model. A page can be answered with nodes or with a span.
 fn task_asked(example: &Example, model: &Model) -> Task {
     let is_page = example.as_select().is_some_and(|it| it.page().is_some());
     if is_page && model.task() == Task::Span {

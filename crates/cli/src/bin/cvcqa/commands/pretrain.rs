@@ -84,7 +84,7 @@ struct Flags {
     /// The tokens of a sequence [default: 1024, or the backbone's positions]
     #[arg(long, value_name = "N", help_heading = "Training")]
     max_length: Option<usize>,
-    /// The peak rate [default: 1e-4]
+    /// The peak learning rate [default: 1e-4]
     #[arg(long, value_name = "RATE", value_parser = finite, help_heading = "Training")]
     learning_rate: Option<f64>,
     /// The steps over which the rate rises [default: 5000, or a tenth if that is fewer]

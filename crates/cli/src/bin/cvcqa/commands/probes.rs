@@ -17,7 +17,7 @@ pub(crate) struct Args {
     /// The file to write, as JSON lines without gold answers
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
-    /// Take no sample
+    /// Write probes for every example, rather than a sample
     #[arg(long, conflicts_with = "limit")]
     all: bool,
     #[command(flatten)]

@@ -169,7 +169,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 }
 
 impl Args {
-    /// The arguments that decide the jobs.
+    /// Returns the command-line arguments that determine the jobs.
     fn words(&self, recipe: &str) -> Vec<String> {
         let mut words = Vec::from(
             [
@@ -198,7 +198,7 @@ impl Args {
     }
 }
 
-/// Passes over what other processes have claimed, and waits for them only at the end.
+/// Runs the jobs. It skips those that other processes have claimed, and waits for them only at the end.
 fn work(jobs: &[&(String, &Job)], store: &JobStore, hardware: &Hardware) -> Result<()> {
     let compute = hardware.open()?;
     for waits in [false, true] {

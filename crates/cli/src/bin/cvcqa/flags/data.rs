@@ -32,7 +32,7 @@ pub(crate) struct ReadArgs {
     pub(crate) layout: Layout,
 }
 
-/// These are settings of a run too, under the same names.
+/// The flags that describe a file's layout. They are settings of a run too, under the same names.
 #[derive(clap::Args, Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct Layout {

@@ -16,7 +16,7 @@ use serde_json::Value;
 pub(crate) const KEY_VARIABLE: &str = "CVCQA_API_KEY";
 const HEADING: &str = "Endpoints";
 
-/// A command may add other flags that name a URL to the group `endpoints`.
+/// The flags for a model behind HTTP. A command may add other flags that name a URL to the group `endpoints`.
 #[derive(clap::Args, Clone)]
 #[command(group = clap::ArgGroup::new("endpoints").multiple(true))]
 pub(crate) struct EndpointArgs {
@@ -92,7 +92,7 @@ pub(crate) fn api() -> impl TypedValueParser<Value = Api> {
     PossibleValuesParser::new(["openai", "hf-qa", "rerank"]).try_map(|name| name.parse::<Api>())
 }
 
-/// A value that is not JSON is a string, so that `reasoning_effort=low` needs no quotes.
+/// Parses a `--param`. A value that is not JSON is a string, so that `reasoning_effort=low` needs no quotes.
 fn parameter(text: &str) -> Result<(String, Value), &'static str> {
     let (field, value) = text.split_once('=').ok_or("it has no =")?;
     let value = serde_json::from_str(value).unwrap_or_else(|_| value.into());

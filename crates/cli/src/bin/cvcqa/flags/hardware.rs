@@ -39,7 +39,7 @@ impl Hardware {
         }
     }
 
-    /// These flags, to be given again.
+    /// Returns these flags as command-line arguments, to pass on to another command.
     pub(crate) fn words(&self) -> Vec<String> {
         let threads = self.threads.map(|threads| format!("--threads={threads}"));
         let words = [
@@ -49,7 +49,7 @@ impl Hardware {
         words.into_iter().chain(threads).collect()
     }
 
-    /// What a result was computed on, with the processor's or the GPU's name where the system tells it.
+    /// Describes the hardware, with the processor's or the GPU's name where the system reports it.
     pub(crate) fn description(&self) -> String {
         let after = |text: String, key: &str| {
             Some(

@@ -31,7 +31,7 @@ impl PageArgs {
     }
 }
 
-/// The command must have a `--data`, which stands in for these.
+/// The flags that give one example. The command must also have a `--data`, which is their alternative.
 #[derive(clap::Args)]
 #[group(id = "one_example", conflicts_with = "data")]
 pub(crate) struct QuestionArgs {
@@ -43,7 +43,7 @@ pub(crate) struct QuestionArgs {
         allow_hyphen_values = true
     )]
     pub(crate) questions: Vec<String>,
-    /// Its passage
+    /// The question's passage
     #[arg(long, allow_hyphen_values = true)]
     passage: Option<String>,
     /// Its pages: HTML, Markdown or text files, folders, - for standard input, or segment's output
@@ -55,19 +55,19 @@ pub(crate) struct QuestionArgs {
     /// One pair's premise, in place of --data
     #[arg(long, allow_hyphen_values = true, requires = "hypothesis", conflicts_with_all = ["question", "passage", "html", "options"])]
     premise: Option<String>,
-    /// Its hypothesis
+    /// The pair's hypothesis
     #[arg(long, allow_hyphen_values = true, requires = "premise")]
     hypothesis: Option<String>,
 }
 
 impl QuestionArgs {
-    /// The task that the flags imply, if any.
+    /// Returns the task that the flags imply, if any.
     pub(crate) fn task(&self) -> Option<Task> {
         let pair = self.premise.as_ref().map(|_| Task::Pair);
         pair.or((!self.html.is_empty()).then_some(Task::Select))
     }
 
-    /// The example for a model of this task, and the page that it was made of.
+    /// Builds the example for a model of this task, and returns it with the page that it was made from.
     pub(crate) fn example(
         &self,
         task: Task,

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Layout, finite};
 
-/// Each of these is a key of the configuration file too.
+/// The training flags. Each is a key of the configuration file too.
 #[derive(clap::Args, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) struct TrainingArgs {
@@ -129,7 +129,7 @@ pub(crate) struct TrainingArgs {
     /// The c-adaptor's epochs [default: 3]
     #[arg(long, value_name = "N", help_heading = "CVC")]
     adaptor_epochs: Option<u64>,
-    /// The c-adaptor's rate [default: --learning-rate]
+    /// The c-adaptor's learning rate [default: --learning-rate]
     #[arg(long, value_name = "RATE", value_parser = finite, help_heading = "CVC")]
     adaptor_learning_rate: Option<f64>,
 
@@ -188,7 +188,7 @@ pub(crate) struct TrainingArgs {
     readout: Option<String>,
 }
 
-/// Puts the flags that were given over a configuration file.
+/// Merges the given flags with a configuration file; the flags take precedence.
 pub(crate) fn overrides(file: Option<&Path>, flags: &impl Serialize) -> Result<ConfigOverrides> {
     let of_file = file.map(ConfigOverrides::from_file).transpose()?;
     Ok(of_file.unwrap_or_default().with_all(flags))

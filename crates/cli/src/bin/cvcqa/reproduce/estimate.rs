@@ -10,16 +10,16 @@ use super::plan::{Job, Origin};
 use super::recipe::Values;
 use super::store::JobStore;
 
-/// The first is not timed, as it finds memory and kernels.
+/// The number of steps that are measured. The first step is not timed, as it finds memory and kernels.
 const MEASURED_STEPS: u32 = 3;
-/// The sequences of a pre-training's measured steps; its time is scaled from that.
+/// The number of sequences in pre-training's measured steps; the full time is scaled from theirs.
 const MEASURED_SEQUENCES: u64 = 2;
 
 /// Counts each model's training once, however many jobs need it. Scoring and c-adaptors are not counted.
 pub(crate) struct Estimator<'a> {
     store: &'a JobStore,
     compute: &'a Compute,
-    /// By settings without the seed.
+    /// The measured durations, keyed by the settings without the seed.
     measured: HashMap<String, Duration>,
     counted: HashSet<String>,
 }
@@ -114,7 +114,7 @@ impl<'a> Estimator<'a> {
         Ok(before + self.measured[&key])
     }
 
-    /// A backbone of the same size as one that has yet to be made.
+    /// Returns a stand-in backbone of the same size as one that has yet to be made.
     fn stand_in(&self, start: &Origin) -> Result<String> {
         match start {
             Origin::Trained {
@@ -132,7 +132,7 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// Its time, and if it is `kept` the folder of a backbone like its own.
+    /// Returns a pre-training's time and, if it is `kept`, the folder of a backbone like its own.
     fn measure_pretraining(&self, mut settings: Values, kept: bool) -> Result<(Duration, String)> {
         let usual = cvcqa_engine::PretrainingSettings::new("", None);
         let given = |name: &str, usual: u64| {
@@ -160,7 +160,7 @@ impl<'a> Estimator<'a> {
         Ok((time, path.to_string_lossy().into()))
     }
 
-    /// A path that holds nothing.
+    /// Returns a scratch path that holds nothing.
     fn scratch(&self, name: &str) -> std::path::PathBuf {
         let path = self.scratch_folder().join(name);
         std::fs::remove_dir_all(&path).ok();

@@ -15,14 +15,14 @@ use crate::flags::Layout;
 
 pub(super) const FIRST_SEED: u64 = 42;
 const PAPER_BACKBONE: &str = "google-bert/bert-base-uncased";
-/// The examples of each set that the CPU's scale evaluates.
+/// The number of examples of each set that are evaluated at the CPU scale.
 const CPU_SAMPLE: usize = 2000;
 
 /// Where a model comes from.
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Origin {
-    /// What `--model` would take.
+    /// An existing model, named as `--model` would name it.
     Ready(String),
     Trained {
         settings: Values,
@@ -34,7 +34,7 @@ pub(crate) enum Origin {
     Pretrained { settings: Values, step: Option<u64> },
 }
 
-/// What a model is scored on.
+/// The settings that say what a model is scored on.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Scoring {
@@ -61,7 +61,7 @@ pub(crate) struct Job {
 pub(crate) struct Planned<'a> {
     pub(crate) run: &'a Run,
     pub(crate) jobs: Vec<Job>,
-    /// Whether it has the backbone, and the data, of the published run.
+    /// Whether the run has the published run's backbone, and whether it has its data.
     pub(crate) like_paper: [bool; 2],
 }
 
@@ -71,7 +71,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) tables: Vec<(&'a Table, Vec<Planned<'a>>)>,
 }
 
-/// What the command line asks of a recipe.
+/// The command line's options for a recipe.
 pub(crate) struct Wishes<'a> {
     pub(crate) scale: Scale,
     pub(crate) seeds: u64,
@@ -129,7 +129,7 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Each job once, with its name, and all of one seed before any of the next.
+    /// Lists each job once, with its name. All jobs of one seed come before any of the next.
     pub(crate) fn jobs(&self) -> Vec<(String, &Job)> {
         let runs = self
             .tables
@@ -155,7 +155,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The runs of a table share its columns.
+/// Checks that a table's runs are scored alike, since they share its columns.
 fn check_scored_alike(runs: &[Planned]) -> Result<()> {
     for pair in runs.windows(2) {
         let [earlier, later] = [0, 1].map(|at| json!(pair[at].jobs[0].scoring));
@@ -255,7 +255,7 @@ fn plan_run<'a>(
     }))
 }
 
-/// Whatever a run starts from is made once, with the first seed.
+/// Works out where a run's model comes from. Whatever a run starts from is made once, with the first seed.
 fn origin(mut settings: Values, seed: u64, wishes: &Wishes) -> Result<Origin> {
     if let Some(model) = settings.remove("model") {
         return Ok(Origin::Ready(
@@ -307,7 +307,7 @@ fn origin(mut settings: Values, seed: u64, wishes: &Wishes) -> Result<Origin> {
     })
 }
 
-/// A path is part of a run's name, so `./pages/` must be `pages`.
+/// Normalises a path. A path is part of a run's name, so `./pages/` must be `pages`.
 fn one_spelling(path: &Path) -> String {
     let parts = path.components().filter(|part| *part != Component::CurDir);
     match PathBuf::from_iter(parts).to_string_lossy() {
@@ -317,7 +317,7 @@ fn one_spelling(path: &Path) -> String {
 }
 
 impl Origin {
-    /// The name of its folder.
+    /// Returns the name of the model's folder.
     pub(crate) fn key(&self) -> String {
         match self {
             Self::Ready(name) => format!("ready-{}", digest(name)),
@@ -339,7 +339,7 @@ impl Origin {
 }
 
 impl Job {
-    /// The name of its result.
+    /// Returns the name of the job's result.
     pub(crate) fn key(&self) -> String {
         format!("{}-{}", self.origin.key(), digest(&self.scoring))
     }

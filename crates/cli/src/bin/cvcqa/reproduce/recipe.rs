@@ -39,12 +39,12 @@ impl Scale {
     }
 }
 
-/// Each level's settings win over those of the level above it.
+/// A recipe of tables and their runs. Each level's settings win over those of the level above it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Recipe {
     pub(crate) title: String,
-    /// Whatever a reader of its tables should know.
+    /// A note for readers of the recipe's tables.
     pub(crate) note: Option<String>,
     #[serde(default)]
     pub(crate) settings: Values,
@@ -57,14 +57,14 @@ pub(crate) struct Table {
     pub(crate) name: String,
     #[serde(default)]
     pub(crate) settings: Values,
-    /// Gains are over the first.
+    /// The table's runs. Gains are measured over the first run.
     pub(crate) runs: Vec<Run>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct Run {
     pub(crate) name: String,
-    /// By inference, and then by set, `gain` or `accuracy`.
+    /// The published scores, keyed by inference, and then by set, `gain` or `accuracy`.
     #[serde(default)]
     pub(crate) published: BTreeMap<String, BTreeMap<String, f64>>,
     #[serde(flatten)]
@@ -72,7 +72,7 @@ pub(crate) struct Run {
 }
 
 impl Recipe {
-    /// A built-in recipe, or else a file.
+    /// Opens a built-in recipe, or else a file.
     pub(crate) fn open(name: &str) -> Result<Self> {
         let text = match BUILT_IN.iter().find(|(known, _)| *known == name) {
             Some((_, text)) => (*text).to_owned(),
@@ -137,7 +137,7 @@ fn check_scales(settings: &Values) -> Result<()> {
     Ok(())
 }
 
-/// `--table` and `--run` choose by name, in any case.
+/// Checks that names are unique regardless of case, since `--table` and `--run` ignore case.
 fn check_unique<'a>(kind: &str, names: impl Iterator<Item = &'a String>) -> Result<()> {
     let mut seen = HashSet::new();
     for name in names {

@@ -5,7 +5,7 @@ use cvcqa::internal::{self, printable};
 use super::recipe::Scale;
 use super::summary::{Cell, Figure, Gain, Line, Published, Summary, Table};
 
-/// How a published figure's setting differs from ours, and the letter that says so.
+/// The ways in which a published setting can differ from ours, each with the letter that indicates it.
 const LETTERS: [(&str, char); 3] = [("backbone", 'b'), ("data", 'd'), ("attack", 'a')];
 
 /// LaTeX's names of the letters from α to ω.
@@ -29,7 +29,7 @@ pub(crate) fn markdown(summary: &Summary) -> String {
     parts.join("\n\n")
 }
 
-/// Each table's caption has the remarks, as floats are read one at a time.
+/// Renders LaTeX. Each table's caption repeats the remarks, as floats are read one at a time.
 pub(crate) fn latex(summary: &Summary) -> String {
     let needs = "It needs the packages booktabs and graphicx.";
     let comments = [&summary.title, &summary.command, needs];
@@ -105,7 +105,7 @@ fn caption(table: &Table) -> String {
     format!("{}: {metric} in %{over}.", table.name)
 }
 
-/// A column that no line has anything for is left out.
+/// Returns a table's header and rows. A column that is empty in every row is left out.
 fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
     let column = |title: &str, cell: &dyn Fn(&Line) -> Option<String>| {
         (
@@ -171,7 +171,7 @@ fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
 }
 
 fn number(value: f64, is_signed: bool) -> String {
-    // What rounds to nothing has no minus sign.
+    // A value that rounds to zero has no minus sign.
     let value = if value.abs() < 0.05 { 0.0 } else { value };
     if is_signed {
         format!("{value:+.1}")

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::plan::{FIRST_SEED, Job};
 use super::store::{JobStore, Outcome};
 
-/// In the order of the seeds. A run that no seed changes, such as BM25, has one.
+/// A run's results, in the order of the seeds. A run that no seed changes, such as BM25, has one result.
 pub(super) struct Seeds(Vec<(PathBuf, Option<Outcome>)>);
 
 impl Seeds {
@@ -25,7 +25,7 @@ impl Seeds {
         seeds.filter_map(|(seed, (_, outcome))| outcome.is_none().then_some(seed))
     }
 
-    /// Pairs results of the same seed. A run that has only one goes with each of the other's.
+    /// Pairs results of the same seed. A run with only one result is paired with each of the other run's.
     pub(super) fn paired_with<'a>(&'a self, other: &'a Self) -> Vec<(&'a Outcome, &'a Outcome)> {
         let at = |seeds: &'a Self, place: usize| seeds.0[place % seeds.0.len()].1.as_ref();
         (0..self.0.len().max(other.0.len()))

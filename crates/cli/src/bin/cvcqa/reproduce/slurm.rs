@@ -7,7 +7,7 @@ use cvcqa::internal::{shell_word, write_file};
 
 use crate::flags::Hardware;
 
-/// Slurm's own defaults are often one core and a few gigabytes. Options of `submit.sh` replace these.
+/// Default resources, as Slurm's are often one core and a few gigabytes. `submit.sh` options replace them.
 const DEFAULT_CPUS: u16 = 8;
 const MEMORY: &str = "32G";
 

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::recipe::Values;
 use cvcqa::internal::sample_for;
 
-/// What stands for the untrained backbone, and for the generated corpus, in settings.
+/// The placeholder names of the untrained backbone, and of the generated corpus, in settings.
 pub(super) const BACKBONE: &str = "untrained";
 pub(super) const CORPUS: &str = "generated";
 const EXAMPLES: usize = 8;

@@ -21,28 +21,28 @@ use crate::flags::ReadArgs;
 use crate::interrupt;
 use crate::progress::Progress;
 
-/// Raised whenever an older release could misread a result.
+/// The version of the result format. It is raised whenever an older release could misread a result.
 const FORMAT: u64 = 1;
 
-/// All that the tables need of one job, so that its run may be deleted or be on another machine.
+/// The result of one job: all that the tables need, so that its run may be deleted or be on another machine.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Outcome {
     format: u64,
-    /// The job, for a reader.
+    /// A description of the job, for people who read the file.
     job: Value,
     pub(crate) hardware: String,
     seconds: f64,
-    /// Of all the data's splits, since a result's name does not change when they do.
+    /// The checksum of all the data's splits, since a result's name does not change when they do.
     pub(crate) data_checksum: String,
     pub(crate) is_partial: bool,
     pub(crate) summary: Option<Summary>,
-    /// The sum of the held-out losses of the pre-training that it started from.
+    /// The sum of the held-out losses of the pre-training that the model started from.
     pub(crate) pretraining_loss: Option<f64>,
     pub(crate) scores: Vec<Score>,
 }
 
 impl Outcome {
-    /// The first release marked only the attacks that were seen.
+    /// Flags the sets that are related to training. The first release flagged only the seen attacks.
     fn with_related_sets(mut self) -> Self {
         let seen = self.scores.iter().filter(|score| score.seen_in_training);
         let seen = Vec::from_iter(seen.filter_map(|score| Attack::behind(&score.set)));
@@ -58,7 +58,7 @@ impl Outcome {
     }
 }
 
-/// One inference on one set.
+/// The score of one inference on one set.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Score {
     pub(crate) set: String,
@@ -99,7 +99,7 @@ impl JobStore {
         self.result_file(job).exists()
     }
 
-    /// Holds the name for this process. Unless it `waits`, it gives `None` if another has it.
+    /// Locks the name for this process. Unless it `waits`, it returns `None` if another process has the lock.
     pub(crate) fn claim(&self, name: &str, waits: bool) -> Result<Option<File>> {
         let path = self.folder.join("locks").join(name);
         let lock = fs::create_dir_all(self.folder.join("locks")).and_then(|()| File::create(&path));
@@ -154,7 +154,7 @@ impl JobStore {
         )?)
     }
 
-    /// The model's folder, or the name of one that is ready.
+    /// Makes the model and returns its folder, or returns the name of a model that is ready.
     fn make(&self, origin: &Origin, compute: &Compute) -> Result<PathBuf> {
         let (path, _lock) = (self.run_folder(origin), self.claim(&origin.key(), true)?);
         let is_finished = RunFolder::open(&path).is_ok_and(|run| run.summary().is_some());

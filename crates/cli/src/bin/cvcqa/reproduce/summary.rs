@@ -29,29 +29,29 @@ pub(crate) struct Summary {
 pub(crate) struct Table {
     pub(crate) name: String,
     pub(crate) metric: &'static str,
-    /// The line that gains are over; `None` if the first run has no result.
+    /// The table row that gains are measured over; `None` if the first run has no result.
     pub(crate) baseline: Option<String>,
     pub(crate) lines: Vec<Line>,
 }
 
-/// One inference of one run.
+/// A table row, which shows one inference of one run.
 #[derive(Serialize)]
 pub(crate) struct Line {
     pub(crate) name: String,
     pub(crate) inference: Inference,
     pub(crate) seeds: usize,
-    /// The robust branch's score on `valid`, by which the checkpoint was chosen.
+    /// The robust branch's validation score, by which the checkpoint was chosen.
     pub(crate) valid: Option<Figure>,
     pub(crate) pretraining_loss: Option<f64>,
     pub(crate) sets: Vec<Cell>,
     /// For nodes, the share of the clean set's documents that have every node right.
     pub(crate) accuracy: Option<Cell>,
-    /// Over the baseline: on the clean set, and on average under attack.
+    /// The gains over the baseline: on the clean set, and on average under attack.
     pub(crate) clean_gain: Option<Gain>,
     pub(crate) attacked_gain: Option<Gain>,
-    /// If either model was trained on some attacks: under the others.
+    /// The gain under the attacks that neither model was trained on, if either was trained on some.
     pub(crate) unseen_gain: Option<Gain>,
-    /// If some of those are related to either's training: under the rest.
+    /// The gain under the unseen attacks that are unrelated to either model's training, if some are related.
     pub(crate) unrelated_gain: Option<Gain>,
 }
 
@@ -69,7 +69,7 @@ pub(crate) struct Cell {
 #[derive(Serialize)]
 pub(crate) struct Figure {
     pub(crate) mean: f64,
-    /// Over seeds, if there are several.
+    /// The standard deviation over seeds, if there are several.
     pub(crate) deviation: Option<f64>,
 }
 
@@ -77,7 +77,7 @@ pub(crate) struct Figure {
 pub(crate) struct Gain {
     #[serde(flatten)]
     pub(crate) gain: Figure,
-    /// Over passages, of each example's mean over the seeds.
+    /// The confidence interval over passages, computed from each example's mean over the seeds.
     pub(crate) interval: [f64; 2],
     pub(crate) published: Option<Published>,
 }
@@ -85,7 +85,7 @@ pub(crate) struct Gain {
 #[derive(Serialize)]
 pub(crate) struct Published {
     pub(crate) value: f64,
-    /// Some of `backbone`, `data` and `attack`.
+    /// The ways in which the published setting differs from ours: any of `backbone`, `data` and `attack`.
     pub(crate) differs_in: Vec<&'static str>,
 }
 
@@ -278,7 +278,7 @@ fn find<'a>(outcome: &'a Outcome, set: &str, inference: Inference) -> Result<&'a
     })
 }
 
-/// Each pair is a result of ours and one of the baseline's.
+/// Computes the gain over the baseline. Each pair is a run's result and the baseline's result.
 fn gain(
     pairs: &[(&Outcome, &Outcome)],
     inference: Inference,

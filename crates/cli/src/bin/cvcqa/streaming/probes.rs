@@ -15,7 +15,7 @@ pub(crate) type Question = (Example, View);
 #[derive(Default)]
 pub(crate) struct ProbeTracker {
     latest_whole: Option<Example>,
-    /// The muted probes that were answered as text, since their whole example was not before them.
+    /// The number of muted probes that were answered as text, since their whole example did not precede them.
     pub(crate) orphans: usize,
 }
 
