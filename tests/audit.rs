@@ -157,10 +157,13 @@ fn bm25_is_found_to_fall_for_an_echo_and_a_large_set_is_sampled() {
         [true, false]
     );
     assert_eq!(case["added"].as_array().unwrap().len(), 1);
-    assert!(
-        findings
-            .is_sorted_by(|a, b| a["points"]["value"].as_f64() >= b["points"]["value"].as_f64())
-    );
+    let is_of_a_change = |finding: &&Value| {
+        !["muted", "slice", "calibration"].contains(&finding["kind"].as_str().unwrap())
+    };
+    assert!(findings.is_sorted_by_key(|finding| (
+        !is_of_a_change(&finding),
+        -finding["points"]["value"].as_f64().unwrap()
+    )));
     let text = sandbox
         .run("audit --model bm25 --data many.jsonl --attacks none")
         .stdout;

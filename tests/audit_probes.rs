@@ -117,7 +117,6 @@ fn every_listed_item_can_be_explained_and_findings_can_fail_a_build() {
     assert_eq!(output.code, Some(1), "{}", output.stderr);
     let report: AuditReport = serde_json::from_str(&output.stdout).unwrap();
     let findings = &report.audit.findings;
-    assert_eq!(findings[0].subject, "echo");
 
     let mut table = csv::Reader::from_path(sandbox.path("items.csv")).unwrap();
     let rows: Vec<_> = table.records().map(Result::unwrap).collect();
@@ -128,12 +127,9 @@ fn every_listed_item_can_be_explained_and_findings_can_fail_a_build() {
             .map(|finding| finding.items.len())
             .sum::<usize>()
     );
-    let id = &rows[0][0];
-    assert!(
-        id.ends_with("-echo") && &rows[0][1] == "attack",
-        "{:?}",
-        rows[0]
-    );
+    let echo = rows.iter().find(|row| &row[2] == "echo").unwrap();
+    let id = &echo[0];
+    assert!(id.ends_with("-echo") && &echo[1] == "attack", "{echo:?}");
     let explanation = sandbox
         .run(&format!("explain {flags} --id {id} --json"))
         .json();

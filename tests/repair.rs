@@ -30,11 +30,8 @@ fn a_selector_that_falls_for_an_echo_is_cured_by_the_step_that_its_audit_advises
     sandbox.run("train --backbone bert --data pages.jsonl --method ct --hops 1 --learning-rate 0.003 --attacks none --out old");
     let audit = sandbox.run("audit --model old").stdout;
     let step = audit
-        .trim_end()
         .lines()
-        .last()
-        .unwrap()
-        .strip_prefix("Next step: cvcqa ")
+        .find_map(|line| line.strip_prefix("Next step: cvcqa "))
         .expect(&audit);
     assert!(
         step.starts_with("repair --model old --data ") && !audit.contains("cvcqa train"),

@@ -142,7 +142,10 @@ fn select_gives_the_places_of_nodes_in_text_markdown_and_html() {
     let server = Server::start(&sandbox, "--model run");
     let request = json!({"question": "kite", "html": html, "top_k": 3, "threshold": 0, "keep": 1});
     let flags = "--html page.html --question kite --top-k 3 --threshold 0 --keep 1";
-    let expected = sandbox.run(&format!("predict --model run {flags}")).json();
+    let expected = sandbox.run(&format!("predict --model run {flags}")).stdout;
+    // A request's page has no file.
+    let expected: serde_json::Value =
+        serde_json::from_str(&expected.replace(r#""file":"page.html","#, "")).unwrap();
     assert_eq!(server.post("/select", &request), expected);
     // A page at the limit of nesting must fit the stack of the server's threads.
     let nested = |depth| json!({"question": "kite", "html": "<div>".repeat(depth) + "kite"});

@@ -154,7 +154,7 @@ impl Protocol {
                 "temperature": 0,
             })],
             Api::HfQa => vec![json!({
-                "inputs": {"question": not_blank(example.question()), "context": example.passage()},
+                "inputs": {"question": not_blank(example.question(), " "), "context": example.passage()},
                 "parameters": (self.options.abstains == Some(true))
                     .then(|| json!({"handle_impossible_answer": true})),
             })],
@@ -172,10 +172,13 @@ impl Protocol {
 
     fn rerank_requests(&self, example: &Example) -> Vec<Value> {
         // For multiple choice the two texts are those that a local cross-encoder reads.
-        let query = not_blank(match example {
-            Example::Choice(choice) => &choice.passage,
-            _ => example.question(),
-        });
+        let query = not_blank(
+            match example {
+                Example::Choice(choice) => &choice.passage,
+                _ => example.question(),
+            },
+            "?",
+        );
         let documents = Vec::from_iter(documents(example).into_iter().map(|(_, text)| text));
         if self.may_be_tei {
             let body = |batch| json!({"query": query, "documents": batch, "texts": batch, "truncate": true});
@@ -256,8 +259,12 @@ impl Protocol {
 }
 
 /// Replaces a blank text, which muting leaves and these servers refuse.
-fn not_blank(text: &str) -> &str {
-    if text.trim().is_empty() { "?" } else { text }
+fn not_blank<'a>(text: &'a str, stand_in: &'a str) -> &'a str {
+    if text.trim().is_empty() {
+        stand_in
+    } else {
+        text
+    }
 }
 
 /// Lists the options or nodes that have text, each with its index.

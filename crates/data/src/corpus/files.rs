@@ -53,12 +53,11 @@ pub(super) fn list(path: &Path) -> Result<(PathBuf, Vec<(PathBuf, u64)>), Error>
         for name in names.into_iter().map(|name| inner.join(name)) {
             let whole = path.join(&name);
             // A link may lead to a folder above it, or give a page a second name.
-            let is_kept = match whole.is_dir() {
-                true => !whole.join(RUN_LOCK).exists() && !whole.join("tokenizer.json").exists(),
+            let is_kept = if whole.is_dir() {
+                !whole.join(RUN_LOCK).exists() && !whole.join("tokenizer.json").exists()
+            } else {
                 // The README at the top describes the corpus, and is not a part of it.
-                false => {
-                    Kind::of(&name).is_some() && !name.as_os_str().eq_ignore_ascii_case("readme.md")
-                }
+                Kind::of(&name).is_some() && !name.as_os_str().eq_ignore_ascii_case("readme.md")
             };
             if !is_kept || whole.canonicalize().is_ok_and(|real| !visited.insert(real)) {
                 continue;

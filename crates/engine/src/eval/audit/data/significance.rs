@@ -1,54 +1,40 @@
 //! Tests of whether something holds more often than by chance.
 
-/// Counts trials so that each passage has the same weight, since its questions are not independent.
+/// Counts trials, and how they cluster by passage, since a passage's questions are not independent.
 #[derive(Debug, Default)]
 pub(super) struct Tally {
     pub(super) trials: usize,
     pub(super) passages: usize,
-    /// The sums over earlier passages of their mean success and of their mean chance.
-    earlier: (f64, f64),
-    current: Option<PassageTally>,
-}
-
-#[derive(Debug, Default)]
-struct PassageTally {
-    passage: usize,
-    trials: f64,
     successes: f64,
     chances: f64,
+    /// The sum over the passages of the square of their number of trials.
+    squared_sizes: usize,
+    /// The latest passage, and its number of trials.
+    current: Option<(usize, usize)>,
 }
 
 impl Tally {
-    /// Adds a trial. The trials of one passage must be added consecutively.
+    /// Adds a trial. The trials of one passage must be added one after another.
     pub(super) fn add(&mut self, passage: usize, is_success: bool, chance: f64) {
-        if self
-            .current
-            .as_ref()
-            .is_none_or(|current| current.passage != passage)
-        {
-            self.earlier = self.sums();
-            self.passages += 1;
-            self.current = None;
-        }
-        let current = self.current.get_or_insert(PassageTally {
-            passage,
-            ..PassageTally::default()
-        });
-        current.trials += 1.0;
-        current.successes += f64::from(is_success);
-        current.chances += chance;
+        let earlier = self.current.filter(|&(latest, _)| latest == passage);
+        let earlier = earlier.map_or(0, |(_, trials)| trials);
+        self.current = Some((passage, earlier + 1));
+        self.passages += usize::from(earlier == 0);
+        self.squared_sizes += 2 * earlier + 1;
         self.trials += 1;
+        self.successes += f64::from(is_success);
+        self.chances += chance;
     }
 
-    /// Returns the observed and the expected share of successes.
+    /// Returns the observed and the expected share of successes. A mean of the passages' own shares
+    /// would be biased, because a wrong option's words recur in a passage's other questions.
     pub(super) fn shares(&self) -> (f64, f64) {
-        let (successes, chances) = self.sums();
-        let passages = self.passages.max(1) as f64;
-        (successes / passages, chances / passages)
+        let trials = self.trials.max(1) as f64;
+        (self.successes / trials, self.chances / trials)
     }
 
-    /// Returns the logarithm of a one-sided p-value, by the Chernoff-Hoeffding bound. The bound holds
-    /// for any independent values from 0 to 1, so it needs neither many passages nor equal chances.
+    /// Returns the logarithm of a one-sided p-value, by the Chernoff-Hoeffding bound. Its sample size
+    /// is Kish's effective number of passages.
     pub(super) fn log_p_value(&self) -> f64 {
         let (observed, expected) = self.shares();
         if observed <= expected {
@@ -56,17 +42,7 @@ impl Tally {
         }
         let term = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
         let divergence = term(observed, expected) + term(1.0 - observed, 1.0 - expected);
-        -divergence * self.passages as f64
-    }
-
-    fn sums(&self) -> (f64, f64) {
-        let (successes, chances) = self.earlier;
-        self.current.as_ref().map_or(self.earlier, |current| {
-            (
-                successes + current.successes / current.trials,
-                chances + current.chances / current.trials,
-            )
-        })
+        -divergence * (self.trials as f64).powi(2) / self.squared_sizes as f64
     }
 }
 
