@@ -99,9 +99,9 @@ fn markup_and_chinese_stay_text_on_a_phone_in_light_and_dark() {
     let passage = format!("{CHINESE} {MARKUP} Ivo left. {}", "long".repeat(30));
     let question = format!("Who left {MARKUP} 谁走了？");
     let line = |id: usize| {
-        json!({"id": format!("{MARKUP}{id}"), "passage": passage, "question": question, "options": [MARKUP, CHINESE], "answer": id % 2}).to_string() + "\n"
+        json!({"id": format!("{MARKUP}{id}"), "passage": format!("{passage} {}", id / 2), "question": question, "options": [MARKUP, CHINESE], "answer": id % 2}).to_string() + "\n"
     };
-    sandbox.write("choice.jsonl", String::from_iter((0..4).map(line)));
+    sandbox.write("choice.jsonl", String::from_iter((0..24).map(line)));
     sandbox.write(
         "span.jsonl",
         json!({"passage": passage, "question": question, "answers": ["Ivo"]}).to_string(),

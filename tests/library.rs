@@ -261,9 +261,14 @@ const HUB_MODEL: &str = "distilbert/distilbert-base-cased-distilled-squad";
 #[ignore = "downloads a model from the hub"]
 fn the_documented_example_answers_a_question() -> Result<(), cvcqa::Error> {
     let model = cvcqa::open(HUB_MODEL)?;
-    let example = SpanExample::new("q1", "Ivo left. Una stayed.", "Who left?", None);
+    let example = SpanExample::new(
+        "q1",
+        "The bridge opened in 1932.",
+        "When did it open?",
+        None,
+    );
     let answer = cvcqa::answer(&model, &example.into())?;
-    assert_eq!(answer.text(), Some("Ivo"));
+    assert_eq!(answer.text(), Some("1932"));
     Ok(())
 }
 

@@ -15,7 +15,7 @@ pub(crate) fn with_fixtures() -> Sandbox {
             if entry.path().is_dir() {
                 copy(&entry.path(), &to.join(entry.file_name()))
             } else {
-                drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap())
+                fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
             }
         }
     }

@@ -83,7 +83,11 @@ fn an_audit_through_the_server_has_the_figures_of_the_direct_one() {
         let audit = format!("audit --model {model} --data {data} --limit 60 --attacks none --json");
         let direct = sandbox.run(&audit).json();
         let endpoint = format!("--endpoint {} --api {api} --no-cache", server.url());
-        let served = sandbox.run(&format!("{audit} {endpoint}")).json();
+        // A local model never selects a node that scores 0.
+        let threshold = if api == "rerank" { "--threshold 0" } else { "" };
+        let served = sandbox
+            .run(&format!("{audit} {endpoint} {threshold}"))
+            .json();
         for key in ["clean", "over_correction", "perturbations", "slices"] {
             assert_eq!(served[key], direct[key], "{api}: {key}");
         }

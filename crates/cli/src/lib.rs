@@ -10,9 +10,9 @@
 //! use cvcqa::data::SpanExample;
 //!
 //! let model = cvcqa::open("distilbert/distilbert-base-cased-distilled-squad")?;
-//! let example = SpanExample::new("q1", "Ivo left. Una stayed.", "Who left?", None);
+//! let example = SpanExample::new("q1", "The bridge opened in 1932.", "When did it open?", None);
 //! let answer = cvcqa::answer(&model, &example.into())?;
-//! assert_eq!(answer.text(), Some("Ivo"));
+//! assert_eq!(answer.text(), Some("1932"));
 //! # Ok::<(), cvcqa::Error>(())
 //! ```
 //!

@@ -88,12 +88,12 @@ fn a_miscounted_carriage_return_is_reported_with_the_id_and_the_true_start() {
     assert_eq!(answers, [gold("noon", 24), gold("noon", 24)]);
     assert_eq!(
         warnings,
-        ["the answer \"noon\" of q7 does not start at 23 but at 24; mended"]
+        ["the answer \"noon\" of q7 does not start at 23 but at 24; corrected"]
     );
 }
 
 #[test]
-fn a_repeated_text_is_mended_only_where_one_miscount_explains_the_start() {
+fn a_repeated_text_is_corrected_only_where_one_miscount_explains_the_start() {
     for (passage, start, byte) in [
         // In bytes, in UTF-16, without carriage returns, and with them.
         ("ox 上海 ox", 10, Some(10)),
@@ -110,7 +110,7 @@ fn a_repeated_text_is_mended_only_where_one_miscount_explains_the_start() {
         let (answers, warnings) = place(passage, json!([{"text": "ox", "start": start}]));
         assert_eq!(answers, [GoldSpan::new("ox", byte)], "{passage:?}");
         let ending = if byte.is_some() {
-            "mended"
+            "corrected"
         } else {
             "not trained on"
         };

@@ -144,7 +144,7 @@ fn shards_give_the_same_states_as_one_file() {
 fn a_shard_that_is_missing_or_in_another_folder_is_named() {
     for (name, expected) in [
         ("third.safetensors", "third.safetensors: "),
-        ("../second.safetensors", "is not a file in the same folder"),
+        ("../second.safetensors", "is not a plain file name"),
     ] {
         let folder = backbone(&["rain", "fell"]);
         shard(folder.path(), name);

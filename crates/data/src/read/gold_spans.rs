@@ -156,7 +156,7 @@ fn place(passage: &Passage, text: &str, given: Option<i64>) -> (GoldSpan, Option
     };
     let respelled = |range: Range<usize>| {
         let answer = GoldSpan::new(&whole[range.clone()], Some(range.start));
-        let warning = format!("is written {:?} in the passage; mended", answer.text);
+        let warning = format!("is written {:?} in the passage; corrected", answer.text);
         (answer, Some(warning))
     };
     let counted = |unit| passage.byte_at(usize::try_from(given?).ok()?, unit);
@@ -206,7 +206,7 @@ fn place(passage: &Passage, text: &str, given: Option<i64>) -> (GoldSpan, Option
             (
                 at(start),
                 Some(format!(
-                    "does not start at {given} but at {true_start}; mended"
+                    "does not start at {given} but at {true_start}; corrected"
                 )),
             )
         }

@@ -249,8 +249,8 @@ fn short_labels_and_yes_or_no_are_read() {
 #[test]
 fn a_typed_answer_is_placed_where_it_can_be_and_is_never_an_error() {
     let cases = [
-        ("the BELL", Some(("The bell", 0)), "mended"),
-        ("at noon.", Some(("at noon", 14)), "mended"),
+        ("the BELL", Some(("The bell", 0)), "corrected"),
+        ("at noon.", Some(("at noon", 14)), "corrected"),
         ("ten", Some(("ten", 33)), "its first place is taken"),
         ("No", None, "not trained on"),
         ("rings loudly", None, "not trained on"),

@@ -27,7 +27,7 @@ pub struct GiveawayWord {
     pub predicts: String,
     /// The number of hypotheses that have the word, or of questions in which only some options do.
     pub n: usize,
-    /// The percentage of those examples in which the prediction holds. Passages are weighted equally.
+    /// The percentage of those examples in which the prediction holds.
     pub score: f64,
     /// The percentage that is expected if the word says nothing.
     pub chance: f64,
