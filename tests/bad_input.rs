@@ -27,7 +27,7 @@ fn a_run_is_replaced_only_with_force_and_only_by_one_that_can_start() {
 }
 
 #[test]
-fn a_faulty_record_is_named_by_every_command() {
+fn an_invalid_record_is_named_by_every_command() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{TRAIN} --attacks none"));
     sandbox.write(

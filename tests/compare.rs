@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::sandbox::{Output, Sandbox, TRAIN, generated};
 
 #[test]
-fn mended_and_broken_examples_are_named_and_gates_decide_the_exit_code() {
+fn fixed_and_regressed_examples_are_named_and_gates_decide_the_exit_code() {
     let sandbox = Sandbox::new();
     // The first two nodes are one rule's answer, and those about the kite the other's.
     let line = |id: &str, selected: [usize; 2]| {

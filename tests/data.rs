@@ -56,7 +56,7 @@ fn a_bad_download_shows_the_licence_and_leaves_nothing() {
 }
 
 #[test]
-fn check_lists_every_fault_and_exits_with_1() {
+fn check_lists_every_error_and_exits_with_1() {
     let sandbox = Sandbox::new();
     sandbox.write("quiz.jsonl", generated(3));
     assert_eq!(

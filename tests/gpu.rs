@@ -219,7 +219,7 @@ fn wgpu_takes_the_steps_that_the_cpu_does_and_runs_move_between_them() {
 }
 
 #[test]
-fn wgpu_trains_rival_methods_and_baselines_as_the_cpu_does() {
+fn wgpu_trains_debiasing_methods_and_baselines_as_the_cpu_does() {
     let sandbox = Sandbox::new();
     let nodes = "--task select --width 8 --max-length 32 --architecture";
     for flags in [

@@ -14,6 +14,7 @@ mod export;
 mod faq;
 #[cfg(feature = "wgpu")]
 mod gpu;
+mod hgnn;
 mod hub;
 #[cfg(unix)]
 mod interruption;
@@ -22,6 +23,7 @@ mod long_passage;
 mod methods;
 mod nodes;
 mod pages;
+mod position_bias;
 mod precision;
 mod probes;
 mod real;

@@ -1,4 +1,4 @@
-//! The rival methods, pairs and pre-training from the command line.
+//! The debiasing baselines, pairs and pre-training from the command line.
 
 use serde_json::json;
 

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{Output, Sandbox, generated};
 
-const WITH_SPANS: [&str; 6] = [
+const WITH_SPANS: [&str; 7] = [
+    "cold-start",
     "cvc-table3",
     "cvc-table4",
     "cvc-table5",
@@ -86,12 +87,35 @@ fn shards_add_up_to_the_whole_and_finished_runs_are_not_repeated() {
     let gathered = sandbox.run(&format!("{command} --out parts"));
     assert!(!gathered.stderr.contains("Training for"));
     assert_eq!(gathered.stdout, sandbox.run(command).stdout);
-    assert!(gathered.stdout.contains("(61.5 bd)") && gathered.stdout.contains('±'));
+    let mut lines = gathered.stdout.lines();
+    assert!(lines.any(|line| line.starts_with("| Published: CT") && line.contains(" 61.5 ")));
+    assert!(
+        gathered
+            .stdout
+            .contains("from ours: another backbone, other data.")
+    );
+    assert!(gathered.stdout.contains('±'));
     assert!(
         String::from_utf8(sandbox.read("parts/tables/own-smoke.tex"))
             .unwrap()
             .contains(r"$\pm$")
     );
+}
+
+#[test]
+fn results_are_named_for_people_and_found_under_the_first_releases_names_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.toml", OWN);
+    let command = "reproduce own.toml --scale smoke --out out";
+    let table = sandbox.run(command).stdout;
+    for method in ["ct", "cvc"] {
+        let (path, _) = result_of(&sandbox, method, 42);
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let digests = name.strip_prefix(&format!("choice-{method}-seed-42"));
+        let earlier = format!("sample-{method}{}", digests.expect(name));
+        fs::rename(&path, path.with_file_name(earlier)).unwrap();
+    }
+    assert_eq!(sandbox.run(&format!("{command} --gather")).stdout, table);
 }
 
 #[test]
@@ -292,10 +316,14 @@ fn the_tables_in_the_documentation_are_those_of_the_kept_results() {
             });
         let mut gather = sandbox.command("reproduce --gather --out out");
         let written = Output::of(gather.args(words)).succeeded().stdout;
-        let (_title, tables) = written.split_once('\n').unwrap();
+        // The page has one legend for all tables, in place of each one's remarks.
+        let tables = Vec::from_iter(written.split("\n\n").filter(|it| it.starts_with('|')));
         assert!(
-            page.contains(tables.trim()),
-            "docs/results.md lacks:\n{written}"
+            !tables.is_empty() && !written.contains("Not run:"),
+            "{written}"
         );
+        for table in tables {
+            assert!(page.contains(table), "docs/results.md lacks:\n{table}");
+        }
     }
 }

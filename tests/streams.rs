@@ -1,4 +1,4 @@
-//! Pipes, faulty records and the flags for users' files.
+//! Pipes, invalid records and the flags for users' files.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -58,7 +58,7 @@ fn predict_answers_each_line_of_a_pipe_as_it_comes_and_goes_on_after_a_bad_one()
 }
 
 #[test]
-fn faults_stop_a_run_unless_they_are_skipped_and_then_they_are_counted() {
+fn errors_stop_a_run_unless_they_are_skipped_and_then_they_are_counted() {
     let sandbox = Sandbox::new();
     let row = |number: usize| format!("Day {number}.;Who?;Ivo;Una;Max;{}\n", 1 + number % 2);
     let rows: String = (0..40).map(row).collect();

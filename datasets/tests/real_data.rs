@@ -137,7 +137,7 @@ fn the_published_attacks_vary_787_of_1000_questions() {
 
 #[test]
 #[ignore = "needs the real data sets in CVCQA_DATA_DIR"]
-fn of_the_200_wrong_offsets_in_cmrc_dev_7_are_mended() {
+fn of_the_200_wrong_offsets_in_cmrc_dev_7_are_corrected() {
     let (dev, problems) = spans("cmrc2018", Split::Valid);
     assert_eq!(dev.len(), 3_219);
     // The 193 with a negative offset are not in their passages.

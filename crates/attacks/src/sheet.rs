@@ -45,7 +45,7 @@ pub enum SheetError {
         /// What the system said.
         source: io::Error,
     },
-    /// The file has faults. Each is displayed on a line of its own.
+    /// The file has errors. Each is displayed on a line of its own.
     #[error("{}", listed(path, faults))]
     Faults {
         /// The sheet.
@@ -107,10 +107,10 @@ fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
-fn listed(path: &Path, faults: &[SheetFault]) -> String {
-    let plural = if faults.len() == 1 { "" } else { "s" };
-    let mut list = format!("the review sheet has {} fault{plural}:", faults.len());
-    for SheetFault { line, cause } in faults {
+fn listed(path: &Path, errors: &[SheetFault]) -> String {
+    let plural = if errors.len() == 1 { "" } else { "s" };
+    let mut list = format!("the review sheet has {} error{plural}:", errors.len());
+    for SheetFault { line, cause } in errors {
         let _ = write!(list, "\n{}, line {line}: {cause}", path.display());
     }
     list

@@ -1,5 +1,5 @@
 //! cvcqa's side of `cargo xtask bench`. It drives the engine as the `cvcqa` binary does, and prints
-//! a line of JSON like the peers'.
+//! a line of JSON like the baselines'.
 
 use std::fs;
 use std::hint::black_box;
@@ -11,7 +11,7 @@ use clap::{Parser, ValueEnum};
 use cvcqa_data::{Example, Split, Task};
 use cvcqa_datasets::Store;
 use cvcqa_engine::cvcqa_models::burn::prelude::*;
-use cvcqa_engine::cvcqa_models::{Backbone, BertConfig, Sequence, TokenBatch};
+use cvcqa_engine::cvcqa_models::{Backbone, BertConfig, Family, Sequence, TokenBatch};
 use cvcqa_engine::{
     Compute, Event, Inference, Model, Observer, Precision, Settings, Training, TrainingData,
 };
@@ -59,7 +59,7 @@ impl Args {
 
 #[derive(Clone, ValueEnum)]
 enum Mode {
-    /// Writes the batches and one question for the peers.
+    /// Writes the batches and one question for the baselines.
     Prepare,
     /// Takes CVC training steps, and leaves a run.
     Train,
@@ -158,24 +158,24 @@ fn prepare(args: &Args) -> Result<Value> {
     Ok(result)
 }
 
-/// What the inference peers report as `check`, by our encoder: the mean absolute pooled output.
-/// Where a backbone has no pooler, theirs is only its tanh.
+/// What the inference baselines report as `check`, by our encoder: the mean absolute pooled output.
+/// Without BERT's pooler, theirs is the tanh of the first token's state.
 fn mean_pooled<'a>(backbone: &str, sequences: impl Iterator<Item = &'a Value>) -> Result<f32> {
     let backbone = Backbone::open(backbone, |_| ())?;
     let pair = |sequence: &Value| -> Result<Sequence> {
         let ids: Vec<u32> = serde_json::from_value(sequence["ids"].clone())?;
-        let second = items(&sequence["types"])
-            .take_while(|&segment| segment == 0)
-            .count();
-        Ok(backbone
-            .tokenizer()
-            .pair(&ids[1..second - 1], &ids[second..ids.len() - 1]))
+        let tokenizer = backbone.tokenizer();
+        // Not every family has segment ids, so the first text ends at the first separator.
+        let separator = tokenizer.pair(&[], &[]).ids()[1];
+        let end = ids.iter().position(|&id| id == separator);
+        let end = end.context("a sequence has no separator")?;
+        Ok(tokenizer.pair(&ids[1..end], &ids[end + 1..ids.len() - 1]))
     };
     let sequences = sequences.map(pair).collect::<Result<Vec<_>>>()?;
     let encoder = backbone.encoder(&Device::flex())?;
     let pooled = |sequence: &Sequence| {
         let batch = TokenBatch::new(std::slice::from_ref(sequence));
-        if backbone.has_pooler() {
+        if backbone.has_pooler() && backbone.config().model_type == Family::Bert {
             encoder.pooled(&batch)
         } else {
             encoder.hidden_states(&batch).narrow(0, 0, 1).tanh()

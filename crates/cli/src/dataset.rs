@@ -1,5 +1,7 @@
 //! A data set as the library's functions take it, with what a user should be told about it.
 
+mod position_split;
+
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -24,6 +26,7 @@ pub struct Data {
     /// Whether the caller set the limit. Otherwise the limit comes from a run.
     pub(crate) has_given_limit: bool,
     pub(crate) split: Option<SplitName>,
+    has_position_split: bool,
     is_quiet: bool,
     notes: Arc<Mutex<Notes>>,
 }
@@ -58,6 +61,7 @@ impl Data {
             limit: None,
             has_given_limit: false,
             split: None,
+            has_position_split: false,
             is_quiet: false,
             notes: Arc::default(),
         })
@@ -78,6 +82,7 @@ impl Data {
         let data = Self::open(&run.data, &settings.or_those_of(run)?)?;
         Ok(Self {
             limit: run.limit,
+            has_position_split: run.position_split,
             ..data
         })
     }
@@ -97,6 +102,17 @@ impl Data {
     pub fn split(self, split: impl Into<SplitName>) -> Self {
         Self {
             split: Some(split.into()),
+            ..self
+        }
+    }
+
+    /// Plants a position bias in span data, if `is_on`. Training and validation keep the questions whose
+    /// answer is in the first sentence, and the scored split keeps the others.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn position_split(self, is_on: bool) -> Self {
+        Self {
+            has_position_split: is_on,
             ..self
         }
     }
@@ -224,7 +240,7 @@ impl Data {
         {
             self.note(Warn, remark);
         }
-        let subset = plan.take(examples);
+        let mut subset = plan.take(examples);
         match subset.total {
             _ if !plan.is_held_out => {}
             0 => self.note(
@@ -241,6 +257,10 @@ impl Data {
                     plan.name
                 ),
             ),
+        }
+        if self.has_position_split {
+            let is_for_training = [Split::Train, Split::Valid].map(|it| Some(it.into()));
+            subset = position_split::apply(subset.into(), is_for_training.contains(&name))?.into();
         }
         Ok(self.sampled_shared(subset))
     }

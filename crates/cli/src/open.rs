@@ -8,7 +8,7 @@ use cvcqa_engine::{Compute, Model, Precision, Rule, RunFolder};
 use crate::downloads::model_downloads;
 use crate::error::Result;
 
-/// Opens a run folder, a fine-tuned model by its hub name or folder, `bm25` or `first-k`, on the CPU.
+/// Opens a run folder, a fine-tuned model by its hub name or folder, `hgnn`, `bm25` or `first-k`, on the CPU.
 pub fn open(name: impl AsRef<Path>) -> Result<Model> {
     open_with(name.as_ref()).run()
 }
@@ -28,6 +28,12 @@ pub fn open_with(
         .find(|rule| name == rule.name());
     if let Some(rule) = rule.filter(|_| !RunFolder::exists(name)) {
         return Ok(Model::from_rule(rule));
+    }
+    if name == Model::HGNN && !RunFolder::exists(name) && !name.join("config.json").exists() {
+        return Ok(Model::hgnn(
+            compute,
+            model_downloads("the encoder of hgnn"),
+        )?);
     }
     // A path such as `runs/typo` is not a hub name.
     let holds_runs = |folder: &Path| {

@@ -10,6 +10,9 @@ use crate::subject::adapt;
 
 /// The default number of passages that a model reads from several pages.
 const DEFAULT_PASSAGES: usize = 8;
+/// The built-in HGNN reranks this many passages, and by default reads the best few.
+const RERANKED_PASSAGES: usize = 48;
+const DEFAULT_HGNN_PASSAGES: usize = 4;
 const WARNINGS_SHOWN: usize = 10;
 
 /// Reads and segments pages, so that they can be [asked](ask) any number of questions.
@@ -57,7 +60,7 @@ pub fn ask(
     #[builder(default = "question")]
     id: &str,
     /// How many passages the model reads, of those that BM25 ranks best. The default is the whole of
-    /// a single page, or 8 passages of several pages.
+    /// a single page, or 8 passages of several pages. The built-in HGNN reranks BM25's best 48, and reads 4.
     passages: Option<usize>,
     /// Overrides for how the model reads its input and chooses its answers.
     #[builder(default)]
@@ -73,7 +76,17 @@ pub fn ask(
         "the model's task is {}, not select or span, so it cannot answer from a page",
         model.task()
     );
-    let page = match passages.or((pages.page_count() > 1).then_some(DEFAULT_PASSAGES)) {
+    let reranks = model.inferences() == [Inference::Hgnn];
+    let usual = if reranks {
+        DEFAULT_HGNN_PASSAGES
+    } else {
+        DEFAULT_PASSAGES
+    };
+    let page = match passages.or((pages.page_count() > 1).then_some(usual)) {
+        Some(count) if reranks => {
+            let rerank = |texts: &[String]| model.rerank(question, texts);
+            pages.reranked_excerpt(question, RERANKED_PASSAGES.max(count), count, rerank)?
+        }
         Some(count) => pages.excerpt(question, count),
         None => pages.all().clone(),
     };

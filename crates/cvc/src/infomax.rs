@@ -9,7 +9,7 @@ use burn::tensor::activation;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::rivals::softplus;
+use crate::debiasing::softplus;
 use crate::{Loss, LossInput, Needs, SlotStates};
 
 /// The number of tokens on each side of an answer that count as its context.

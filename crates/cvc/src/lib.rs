@@ -25,18 +25,18 @@
 //! [`LossInput`] that lacks what its [`Loss`] needs.
 
 mod adaptor;
+mod debiasing;
 mod inference;
 mod infomax;
 mod loss;
 mod objective;
-mod rivals;
 mod slots;
 
 pub use adaptor::{Adaptor, AdaptorError, AdaptorForm, AdaptorInput, AdaptorKind};
 pub use burn;
+pub use debiasing::{BiasProduct, ConfidenceRegularization, LearnedMixin, Reweight};
 pub use inference::BranchLogits;
 pub use infomax::QaInfomax;
 pub use loss::{CvcLoss, Fusion, LossKind};
 pub use objective::{Loss, LossInput, Needs, SlotStates};
-pub use rivals::{BiasProduct, ConfidenceRegularization, LearnedMixin, Reweight};
 pub use slots::Slots;

@@ -168,7 +168,7 @@ impl Error {
 fn count_others(others: usize) -> String {
     match others {
         0 => String::new(),
-        1 => " (and 1 more fault)".to_owned(),
-        _ => format!(" (and {others} more faults)"),
+        1 => " (and 1 more error)".to_owned(),
+        _ => format!(" (and {others} more errors)"),
     }
 }

@@ -114,7 +114,7 @@ impl Page {
         Self::parse(&html, Syntax::Html).map_err(|limit| limit.passed_by(Some(path)))
     }
 
-    /// Reads a page or a part of one, and mends its markup as a browser does. It fails only past
+    /// Reads a page or a part of one, and corrects its markup as a browser does. It fails only past
     /// a limit, such as 16 MiB or 512 nested elements.
     pub fn from_html(html: &str) -> Result<Self, Error> {
         if html.len() > MAX_BYTES {

@@ -63,7 +63,7 @@ fn written_lines_read_back_with_the_tail_in_code_points() {
 }
 
 #[test]
-fn every_fault_is_listed_with_its_line_and_the_rest_is_kept() {
+fn every_error_is_listed_with_its_line_and_the_rest_is_kept() {
     let faults = [
         ("{\"passage\": \n".to_owned(), "not valid JSON"),
         ("[1]\n".to_owned(), "expected a JSON object, found a list"),
@@ -98,9 +98,9 @@ fn every_fault_is_listed_with_its_line_and_the_rest_is_kept() {
             "task select, but the examples before it are of the task choice",
         ),
     ];
-    let faulty_lines: String = faults.iter().map(|(line, _)| line.as_str()).collect();
+    let invalid_lines: String = faults.iter().map(|(line, _)| line.as_str()).collect();
     let contents =
-        try_read(line(json!({"id": "first"})) + &faulty_lines + &line(json!({"id": "last"})))
+        try_read(line(json!({"id": "first"})) + &invalid_lines + &line(json!({"id": "last"})))
             .unwrap();
 
     assert_eq!(
@@ -121,7 +121,7 @@ fn every_fault_is_listed_with_its_line_and_the_rest_is_kept() {
         message.contains("quiz.jsonl, line 2: not valid JSON"),
         "{message}"
     );
-    assert!(message.ends_with("(and 16 more faults)"), "{message}");
+    assert!(message.ends_with("(and 16 more errors)"), "{message}");
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn duplicate_options_only_warn() {
 }
 
 #[test]
-fn a_stray_byte_in_utf8_is_a_fault_of_its_record() {
+fn a_stray_byte_in_utf8_is_an_error_of_its_record() {
     let sound = line(json!({"passage": "Zoë’s café"}));
     let contents = try_read([b"{\"passage\":\"caf\xe9\"}\n", sound.as_bytes()].concat()).unwrap();
     assert!(

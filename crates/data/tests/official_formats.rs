@@ -93,7 +93,7 @@ fn mctest_without_answers_is_unlabelled() {
 }
 
 #[test]
-fn a_faulty_mctest_line_does_not_shift_later_answers() {
+fn an_invalid_mctest_line_does_not_shift_later_answers() {
     let stories = format!("short\tline\n{}{}", mctest_line("s.1"), mctest_line("s.2"));
     let contents = read_folder(&[
         ("a.tsv", &stories),
@@ -119,7 +119,7 @@ fn mctest_answers_of_another_length_are_not_trusted() {
 }
 
 #[test]
-fn dream_joins_turns_and_reports_each_faulty_record() {
+fn dream_joins_turns_and_reports_each_invalid_record() {
     let contents = read_folder(&[("a.json", &dream_file())]);
     let first = ChoiceExample::new(
         "1-2-q1",

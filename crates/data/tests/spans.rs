@@ -1,4 +1,4 @@
-//! Span examples from SQuAD's layout and from JSON lines: offsets, labels and faults.
+//! Span examples from SQuAD's layout and from JSON lines: offsets, labels and errors.
 
 use std::fs;
 
@@ -248,7 +248,7 @@ fn a_variant_names_its_original_even_when_merging_renames_both() {
 }
 
 #[test]
-fn a_fault_names_its_record_and_spares_its_neighbours() {
+fn an_error_names_its_record_and_spares_its_neighbours() {
     let sound = |id: &str| json!({"id": id, "question": "?", "answers": ["p"]});
     let with_answers = |answers: Value| json!({"question": "?", "answers": answers});
     let questions = [
@@ -329,7 +329,7 @@ fn a_fault_names_its_record_and_spares_its_neighbours() {
 }
 
 #[test]
-fn a_file_that_breaks_off_is_one_fault_with_its_line() {
+fn a_file_that_breaks_off_is_one_error_with_its_line() {
     let contents = read_files(&["{\"data\": [\n{\"paragraphs\": [\n{"]);
     let problems = problems(&contents);
     assert!(

@@ -37,6 +37,9 @@ mod hub;
 mod multi_branch;
 mod nodes;
 mod output;
+// It is public only for the engine, and for the program that trains the built-in HGNN.
+#[doc(hidden)]
+pub mod page_graph;
 mod parameters;
 mod pretraining;
 mod source;

@@ -14,7 +14,7 @@ use super::{
 };
 
 /// The share of pairs whose facts have the same entities.
-const TWIN_RATE: f64 = 0.4;
+const SAME_ENTITIES_RATE: f64 = 0.4;
 
 /// Generates span questions, four on each story. All have an answer, and `seed` fixes them.
 ///
@@ -77,10 +77,14 @@ fn draw_facts(random: &mut Random) -> Vec<Fact> {
     let mut facts = Vec::new();
     for (kind, first) in kinds.into_iter().zip([0, 2]) {
         let answers = kind.draw_answers(&names[first..first + 2], random);
-        let is_twinned = random.happens(TWIN_RATE);
+        let has_same_entities = random.happens(SAME_ENTITIES_RATE);
         let first_verb = random.below(2);
         for (place, answer) in answers.into_iter().enumerate() {
-            let entities = if is_twinned { first } else { first + place };
+            let entities = if has_same_entities {
+                first
+            } else {
+                first + place
+            };
             let (thing, verbs) = activities[entities];
             facts.push(kind.state(names[entities], verbs[first_verb ^ place], thing, answer));
         }

@@ -9,7 +9,7 @@ use super::programs::last_line;
 use crate::cargo::{self, root};
 
 /// How far the two PyTorch programs' mean pooled outputs may be apart in bf16.
-const PEER_TOLERANCE: f64 = 0.02;
+const BASELINE_TOLERANCE: f64 = 0.02;
 
 #[derive(clap::Args)]
 #[group(id = "gpu", requires = "device", multiple = true)]
@@ -89,20 +89,20 @@ pub(super) fn run(args: &super::Args, device: &str) -> Result<()> {
         each(&infer, "seconds"),
     );
 
-    let peer = |style: &str| {
+    let baseline = |style: &str| {
         eprintln!("PyTorch: {style}");
         let mut command = Command::new(&args.python);
         command
             .env("PYTHONPATH", root().join("python"))
-            .args(["-m", "peers.gpu", "--style", style])
+            .args(["-m", "baselines.gpu", "--style", style])
             .args(["--threads", &args.threads.to_string(), "--batches"])
             .arg(folder.path().join("batches.json"));
         last_line(&cargo::output(&mut command)?)
     };
-    let [usual, tuned] = [peer("trainer")?, peer("tuned")?];
-    let [usual_check, tuned_check] = [&usual, &tuned].map(|peer| number(peer, "check"));
+    let [usual, tuned] = [baseline("trainer")?, baseline("tuned")?];
+    let [usual_check, tuned_check] = [&usual, &tuned].map(|baseline| number(baseline, "check"));
     ensure!(
-        (usual_check - tuned_check).abs() < PEER_TOLERANCE * usual_check,
+        (usual_check - tuned_check).abs() < BASELINE_TOLERANCE * usual_check,
         "tuned PyTorch computes {tuned_check} where transformers computes {usual_check}"
     );
     println!(
@@ -113,11 +113,11 @@ pub(super) fn run(args: &super::Args, device: &str) -> Result<()> {
         ("CVC training", &train, "train_seconds"),
         ("Inference", &infer, "infer_seconds"),
     ] {
-        for (title, peer) in [
+        for (title, baseline) in [
             ("As transformers' Trainer runs it", &usual),
             ("Tuned", &tuned),
         ] {
-            let [ours, theirs] = [each(ours, "seconds"), each(peer, key)];
+            let [ours, theirs] = [each(ours, "seconds"), each(baseline, key)];
             let ratio = theirs / ours;
             println!("| {work} | {title} | {ours:.1} | {theirs:.1} | {ratio:.2}× |");
         }

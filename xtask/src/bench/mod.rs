@@ -1,4 +1,4 @@
-//! Times cvcqa and its peers in turn, on the same DREAM batches with the same threads.
+//! Times cvcqa and its baselines in turn, on the same DREAM batches with the same threads.
 
 mod gpu;
 mod programs;
@@ -14,7 +14,7 @@ use programs::{Measurement, Program, Programs};
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Check this GPU, and time it beside PyTorch on generated batches and random weights
-    #[arg(long, conflicts_with_all = ["backbone", "rounds", "peers", "tune"])]
+    #[arg(long, conflicts_with_all = ["backbone", "rounds", "baselines", "tune"])]
     device: Option<String>,
     #[command(flatten)]
     gpu: gpu::Args,
@@ -33,11 +33,11 @@ pub(crate) struct Args {
     /// The threads that each program gets
     #[arg(long, default_value_t = 2)]
     threads: usize,
-    /// Only these peers; those that train in bf16 need its instructions [default: those in f32]
-    #[arg(long, value_delimiter = ',')]
-    peers: Vec<Peer>,
-    /// Replaces a peer's tunings, as in infer-onnx="--max-sequences 3"
-    #[arg(long, value_name = "PEER=FLAGS")]
+    /// Only these baselines; those that train in bf16 need its instructions [default: those in f32]
+    #[arg(long, alias = "peers", value_delimiter = ',')]
+    baselines: Vec<Baseline>,
+    /// Replaces a baseline's tunings, as in infer-onnx="--max-sequences 3"
+    #[arg(long, value_name = "BASELINE=FLAGS")]
     tune: Vec<String>,
     /// The Cargo profile of our programs; dev optimises the kernels fully, and the rest less
     #[arg(long, default_value = "release")]
@@ -48,7 +48,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-enum Peer {
+enum Baseline {
     TrainTuned,
     TrainPaper,
     InferTorch,
@@ -62,8 +62,8 @@ enum Peer {
     InferOpenvinoInt8,
 }
 
-impl Peer {
-    /// The work, the peer's title, and our program for the same work. A trimmed peer computes only
+impl Baseline {
+    /// The work, the baseline's title, and our program for the same work. A trimmed baseline computes only
     /// the first token in its last layer, as we do and transformers does not.
     fn comparison(self) -> (&'static str, &'static str, Program) {
         match self {
@@ -105,11 +105,11 @@ impl Peer {
         match self {
             Self::TrainF32 => Program::Train,
             Self::InferF32 => Program::Infer,
-            other => Program::Peer(other),
+            other => Program::Baseline(other),
         }
     }
 
-    /// How far an inference peer's check may be from that of our f32.
+    /// How far an inference baseline's check may be from that of our f32.
     fn tolerance(self) -> Option<f64> {
         match self {
             Self::InferTorch | Self::InferTorchTrimmed | Self::InferOnnx => Some(1e-5),
@@ -123,19 +123,24 @@ pub(crate) fn run(args: &Args) -> Result<()> {
     if let Some(device) = &args.device {
         return gpu::run(args, device);
     }
-    let mut in_f32 = Peer::value_variants().to_vec();
-    in_f32.retain(|peer| !matches!(peer.comparison().2, Program::TrainBf16 | Program::InferInt8));
-    let peers = if args.peers.is_empty() {
+    let mut in_f32 = Baseline::value_variants().to_vec();
+    in_f32.retain(|baseline| {
+        !matches!(
+            baseline.comparison().2,
+            Program::TrainBf16 | Program::InferInt8
+        )
+    });
+    let baselines = if args.baselines.is_empty() {
         &in_f32
     } else {
-        &args.peers
+        &args.baselines
     };
-    let programs = Programs::prepare(args, peers)?;
-    // Training comes first even if no peer needs it, since it leaves the run that the others use.
+    let programs = Programs::prepare(args, baselines)?;
+    // Training comes first even if no baseline needs it, since it leaves the run that the others use.
     let mut order = vec![Program::Peak, Program::Train];
-    for program in peers
+    for program in baselines
         .iter()
-        .flat_map(|&peer| [peer.comparison().2, peer.program()])
+        .flat_map(|&baseline| [baseline.comparison().2, baseline.program()])
     {
         if !order.contains(&program) {
             order.push(program);
@@ -159,14 +164,14 @@ pub(crate) fn run(args: &Args) -> Result<()> {
             .collect()
     };
     let expected = programs.workload["check"].as_f64().unwrap_or(f64::NAN);
-    for (peer, tolerance) in peers
+    for (baseline, tolerance) in baselines
         .iter()
-        .filter_map(|peer| Some((peer, peer.tolerance()?)))
+        .filter_map(|baseline| Some((baseline, baseline.tolerance()?)))
     {
-        for check in all(peer.program(), |one| one.check) {
+        for check in all(baseline.program(), |one| one.check) {
             ensure!(
                 (check - expected).abs() < tolerance,
-                "{peer:?} computes {check} where cvcqa computes {expected}"
+                "{baseline:?} computes {check} where cvcqa computes {expected}"
             );
         }
     }
@@ -183,13 +188,13 @@ pub(crate) fn run(args: &Args) -> Result<()> {
         args.rounds
     );
     println!(
-        "| Work | Peer | cvcqa, s | Peer, s | Speed | Range over runs | cvcqa, MiB | Peer, MiB |"
+        "| Work | Baseline | cvcqa, s | Baseline, s | Speed | Range over runs | cvcqa, MiB | Baseline, MiB |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|--:|");
     let seconds = |program| all(program, |one| Some(one.seconds));
     let typical = |program| median(seconds(program)).unwrap_or(f64::NAN);
-    for &peer in peers {
-        let ((work, title, ours), theirs) = (peer.comparison(), peer.program());
+    for &baseline in baselines {
+        let ((work, title, ours), theirs) = (baseline.comparison(), baseline.program());
         let ratios: Vec<_> = seconds(theirs)
             .iter()
             .zip(seconds(ours))

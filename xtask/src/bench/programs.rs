@@ -8,20 +8,22 @@ use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 use serde_json::Value;
 
-use super::{Args, Peer};
+use super::{Args, Baseline};
 use crate::cargo::{self, root};
 
 /// The settings that docs/performance.md explains; other processors may want others.
-fn tunings(peer: Peer) -> &'static str {
-    match peer {
-        Peer::TrainTuned => "--keep-freed-memory --max-examples 2",
-        Peer::InferTorch => "--keep-freed-memory --max-sequences 6 --no-first-token-only",
-        Peer::InferTorchTrimmed => "--keep-freed-memory --max-sequences 6",
-        Peer::InferOnnx => "--keep-freed-memory --unpadded",
-        Peer::TrainTunedBf16 => "--keep-freed-memory --max-examples 4",
-        Peer::InferOnnxInt8 => "--keep-freed-memory --unpadded",
-        Peer::InferOpenvinoInt8 => "--keep-freed-memory --max-sequences 3",
-        Peer::TrainPaper | Peer::FirstAnswer | Peer::TrainF32 | Peer::InferF32 => "",
+fn tunings(baseline: Baseline) -> &'static str {
+    match baseline {
+        Baseline::TrainTuned => "--keep-freed-memory --max-examples 2",
+        Baseline::InferTorch => "--keep-freed-memory --max-sequences 6 --no-first-token-only",
+        Baseline::InferTorchTrimmed => "--keep-freed-memory --max-sequences 6",
+        Baseline::InferOnnx => "--keep-freed-memory --unpadded",
+        Baseline::TrainTunedBf16 => "--keep-freed-memory --max-examples 4",
+        Baseline::InferOnnxInt8 => "--keep-freed-memory --unpadded",
+        Baseline::InferOpenvinoInt8 => "--keep-freed-memory --max-sequences 3",
+        Baseline::TrainPaper | Baseline::FirstAnswer | Baseline::TrainF32 | Baseline::InferF32 => {
+            ""
+        }
     }
 }
 
@@ -33,23 +35,27 @@ pub(super) enum Program {
     Infer,
     InferInt8,
     FirstAnswer,
-    Peer(Peer),
+    Baseline(Baseline),
 }
 
 impl Program {
-    /// Our example's mode, or the peer's Python module.
+    /// Our example's mode, or the baseline's Python module.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Peak => "peak",
-            Self::Train | Self::TrainBf16 | Self::Peer(Peer::TrainF32) => "train",
-            Self::Infer | Self::InferInt8 | Self::Peer(Peer::InferF32) => "infer",
+            Self::Train | Self::TrainBf16 | Self::Baseline(Baseline::TrainF32) => "train",
+            Self::Infer | Self::InferInt8 | Self::Baseline(Baseline::InferF32) => "infer",
             Self::FirstAnswer => "predict",
-            Self::Peer(Peer::TrainTuned | Peer::TrainTunedBf16) => "peers.train_tuned",
-            Self::Peer(Peer::TrainPaper) => "peers.train_paper",
-            Self::Peer(Peer::InferTorch | Peer::InferTorchTrimmed) => "peers.infer_torch",
-            Self::Peer(Peer::InferOnnx | Peer::InferOnnxInt8) => "peers.infer_onnx",
-            Self::Peer(Peer::InferOpenvinoInt8) => "peers.infer_openvino",
-            Self::Peer(Peer::FirstAnswer) => "peers.first_answer",
+            Self::Baseline(Baseline::TrainTuned | Baseline::TrainTunedBf16) => {
+                "baselines.train_tuned"
+            }
+            Self::Baseline(Baseline::TrainPaper) => "baselines.train_paper",
+            Self::Baseline(Baseline::InferTorch | Baseline::InferTorchTrimmed) => {
+                "baselines.infer_torch"
+            }
+            Self::Baseline(Baseline::InferOnnx | Baseline::InferOnnxInt8) => "baselines.infer_onnx",
+            Self::Baseline(Baseline::InferOpenvinoInt8) => "baselines.infer_openvino",
+            Self::Baseline(Baseline::FirstAnswer) => "baselines.first_answer",
         }
     }
 }
@@ -63,7 +69,7 @@ pub(super) struct Measurement {
 
 pub(super) struct Programs<'a> {
     args: &'a Args,
-    tunings: Vec<(Peer, &'a str)>,
+    tunings: Vec<(Baseline, &'a str)>,
     cvcqa: PathBuf,
     speed: PathBuf,
     folder: PathBuf,
@@ -72,12 +78,14 @@ pub(super) struct Programs<'a> {
 }
 
 impl<'a> Programs<'a> {
-    /// Builds our programs, and writes the batches and whatever else the peers need.
-    pub(super) fn prepare(args: &'a Args, peers: &[Peer]) -> Result<Self> {
+    /// Builds our programs, and writes the batches and whatever else the baselines need.
+    pub(super) fn prepare(args: &'a Args, baselines: &[Baseline]) -> Result<Self> {
         let tuning = |tuning: &'a String| {
-            let (peer, flags) = tuning.split_once('=').context("--tune takes PEER=FLAGS")?;
+            let (baseline, flags) = tuning
+                .split_once('=')
+                .context("--tune takes BASELINE=FLAGS")?;
             Ok((
-                Peer::from_str(peer, true).map_err(|cause| anyhow!(cause))?,
+                Baseline::from_str(baseline, true).map_err(|cause| anyhow!(cause))?,
                 flags,
             ))
         };
@@ -105,13 +113,13 @@ impl<'a> Programs<'a> {
             workload: Value::Null,
         };
         programs.workload = last_line(&cargo::output(&mut programs.speed("prepare"))?)?;
-        for peer in [
-            Peer::InferOnnx,
-            Peer::InferOnnxInt8,
-            Peer::InferOpenvinoInt8,
+        for baseline in [
+            Baseline::InferOnnx,
+            Baseline::InferOnnxInt8,
+            Baseline::InferOpenvinoInt8,
         ] {
-            if peers.contains(&peer) {
-                cargo::output(programs.peer(peer).arg("--prepare"))?;
+            if baselines.contains(&baseline) {
+                cargo::output(programs.baseline(baseline).arg("--prepare"))?;
             }
         }
         Ok(programs)
@@ -119,7 +127,7 @@ impl<'a> Programs<'a> {
 
     pub(super) fn measure(&self, program: Program) -> Result<Measurement> {
         let mut command = match program {
-            Program::Peer(peer) => self.peer(peer),
+            Program::Baseline(baseline) => self.baseline(baseline),
             Program::FirstAnswer => self.predict(),
             _ => self.speed(program.name()),
         };
@@ -132,7 +140,7 @@ impl<'a> Programs<'a> {
         let output = cargo::output(&mut command)?;
         if matches!(
             program,
-            Program::FirstAnswer | Program::Peer(Peer::FirstAnswer)
+            Program::FirstAnswer | Program::Baseline(Baseline::FirstAnswer)
         ) {
             return Ok(Measurement {
                 seconds: start.elapsed().as_secs_f64(),
@@ -181,28 +189,28 @@ impl<'a> Programs<'a> {
         self.with_threads(command)
     }
 
-    fn peer(&self, peer: Peer) -> Command {
+    fn baseline(&self, baseline: Baseline) -> Command {
         let mut command = Command::new(&self.args.python);
         command
             .env("PYTHONPATH", root().join("python"))
             // This turns OpenVINO's telemetry off.
             .env("CI", "true")
-            .args(["-m", Program::Peer(peer).name()]);
-        match peer {
-            Peer::FirstAnswer => command
+            .args(["-m", Program::Baseline(baseline).name()]);
+        match baseline {
+            Baseline::FirstAnswer => command
                 .args(["--model", &self.args.backbone, "--data"])
                 .arg(self.folder.join("question.jsonl")),
             _ => command
                 .arg("--batches")
                 .arg(self.folder.join("batches.json")),
         };
-        command.args(match peer {
-            Peer::TrainTunedBf16 => Some("--bf16"),
-            Peer::InferOnnxInt8 => Some("--int8"),
+        command.args(match baseline {
+            Baseline::TrainTunedBf16 => Some("--bf16"),
+            Baseline::InferOnnxInt8 => Some("--int8"),
             _ => None,
         });
-        let given = self.tunings.iter().find(|(tuned, _)| *tuned == peer);
-        let flags = given.map_or(tunings(peer), |(_, flags)| flags);
+        let given = self.tunings.iter().find(|(tuned, _)| *tuned == baseline);
+        let flags = given.map_or(tunings(baseline), |(_, flags)| flags);
         command
             .arg("--cache")
             .arg(self.folder.join("onnx"))

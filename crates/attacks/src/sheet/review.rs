@@ -19,9 +19,9 @@ pub(crate) fn read(path: &Path, examples: &[Example]) -> Result<Vec<Outcome>, Sh
         path: path.to_owned(),
         source,
     })?;
-    let failure = |faults| SheetError::Faults {
+    let failure = |errors| SheetError::Faults {
         path: path.to_owned(),
-        faults,
+        faults: errors,
     };
     let mut rows = rows.into_iter();
     let header = rows.next().unwrap_or((1, Ok(Vec::new())));
@@ -29,23 +29,23 @@ pub(crate) fn read(path: &Path, examples: &[Example]) -> Result<Vec<Outcome>, Sh
     let ids = Ids::new(examples);
     let mut outcomes: Vec<_> = examples.iter().map(without_row).collect();
     let mut first_lines = HashMap::new();
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for (line, cells) in rows {
-        let mut fault = |cause| faults.push(SheetFault { line, cause });
-        let Ok(cells) = cells.map_err(&mut fault) else {
+        let mut error = |cause| errors.push(SheetFault { line, cause });
+        let Ok(cells) = cells.map_err(&mut error) else {
             continue;
         };
         let [id, question, sentence, verdict] =
             places.map(|place| cells.get(place).map_or("", String::as_str));
-        let found = ids.find(id).map_err(&mut fault).ok();
+        let found = ids.find(id).map_err(&mut error).ok();
         if let Some((index, example)) = found {
             let (id, first) = (&example.id, *first_lines.entry(index).or_insert(line));
             if first != line {
-                fault(format!("the id {id:?} is repeated from line {first}"));
+                error(format!("the id {id:?} is repeated from line {first}"));
             }
             if !is_same_text(unguarded(question), &example.question) {
                 let expected = &example.question;
-                fault(format!(
+                error(format!(
                     "the question no longer matches: {id:?} asks {expected:?}"
                 ));
             }
@@ -55,29 +55,29 @@ pub(crate) fn read(path: &Path, examples: &[Example]) -> Result<Vec<Outcome>, Sh
             "reject" | "rejected" | "no" | "n" => Err(SkipReason::Rejected),
             "" => Err(SkipReason::Unreviewed),
             _ => {
-                fault(format!(
+                error(format!(
                     "unknown verdict {verdict:?}; write accept or reject, or nothing"
                 ));
                 continue;
             }
         };
         if outcome == Ok("") {
-            fault("the sentence is accepted but empty".to_owned());
+            error("the sentence is accepted but empty".to_owned());
         }
         let Some((index, example)) = found else {
             continue;
         };
         outcomes[index] = golds(example).and_then(|golds| {
             if let Some(gold) = gold_in(outcome?, &golds) {
-                fault(format!("the sentence contains the gold answer {gold:?}"));
+                error(format!("the sentence contains the gold answer {gold:?}"));
             }
             outcome.map(str::to_owned)
         });
     }
-    if faults.is_empty() {
+    if errors.is_empty() {
         Ok(outcomes)
     } else {
-        Err(failure(faults))
+        Err(failure(errors))
     }
 }
 

@@ -9,7 +9,7 @@ pub(super) fn places(
     (line, header): (usize, Result<Vec<String>, String>),
 ) -> Result<[usize; 4], Vec<SheetFault>> {
     let header = header.map_err(|cause| vec![SheetFault { line, cause }])?;
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     let places = COLUMNS.map(|name| {
         let mut named = (0..header.len()).filter(|&place| header[place].eq_ignore_ascii_case(name));
         let cause = match (named.next(), named.next()) {
@@ -17,12 +17,12 @@ pub(super) fn places(
             (None, _) => format!("the column {name:?} is missing"),
             _ => format!("more than one column is named {name:?}"),
         };
-        faults.push(SheetFault { line, cause });
+        errors.push(SheetFault { line, cause });
         0
     });
-    if faults.is_empty() {
+    if errors.is_empty() {
         Ok(places)
     } else {
-        Err(faults)
+        Err(errors)
     }
 }

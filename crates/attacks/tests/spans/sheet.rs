@@ -30,8 +30,8 @@ fn read(ids: &[&str], sheet: impl AsRef<[u8]>) -> Result<AttackedSet, SheetError
     read_with(&Attacker::default(), &examples(ids), sheet.as_ref())
 }
 
-/// Checks each fault's line and the start of its cause.
-fn assert_faults(ids: &[&str], sheet: impl AsRef<[u8]>, expected: &[(usize, &str)]) {
+/// Checks each error's line and the start of its cause.
+fn assert_errors(ids: &[&str], sheet: impl AsRef<[u8]>, expected: &[(usize, &str)]) {
     let message = read(ids, sheet).unwrap_err().to_string();
     assert_eq!(message.lines().count(), 1 + expected.len(), "{message}");
     for (found, (line, cause)) in message.lines().skip(1).zip(expected) {
@@ -132,7 +132,7 @@ fn sheets_are_read_as_spreadsheets_save_them() {
 }
 
 #[test]
-fn every_fault_is_listed_with_its_line() {
+fn every_error_is_listed_with_its_line() {
     let sheet = "id,question,sentence,verdict\r\n\
         a,Who won the prize?,\"Al\nlost.\",yes\r\n\
         \r\n\
@@ -149,18 +149,18 @@ fn every_fault_is_listed_with_its_line() {
         (8, "the sentence is accepted but empty"),
         (9, "the sentence contains the gold answer \"Ada Lund\""),
     ];
-    assert_faults(&["a", "b", "c", "d"], sheet, &expected);
+    assert_errors(&["a", "b", "c", "d"], sheet, &expected);
 }
 
 #[test]
 fn an_id_that_a_spreadsheet_rewrote_is_never_taken_for_another() {
     let sheet = |id| format!("id,question,sentence,verdict\n{id},{QUESTION},Al lost.,yes\n");
-    assert_faults(
+    assert_errors(
         &["007", "7"],
         sheet("7"),
         &[(2, "the id \"7\" is ambiguous")],
     );
-    assert_faults(
+    assert_errors(
         &["1e5"],
         sheet("1.00E+05"),
         &[(2, "unknown id \"1.00E+05\"; a spreadsheet")],
@@ -175,18 +175,18 @@ fn a_file_that_is_no_sheet_is_refused() {
         (1, "the column \"sentence\" is missing"),
         (1, "the column \"verdict\" is missing"),
     ];
-    assert_faults(&[], "id;question\n", &missing);
-    assert_faults(
+    assert_errors(&[], "id;question\n", &missing);
+    assert_errors(
         &[],
         "id,question,sentence,verdict,ID\n",
         &[(1, "more than one column")],
     );
-    assert_faults(
+    assert_errors(
         &[],
         b"id,question,sentence,verdict\nZo\xeb,\n",
         &[(2, "the text is not UTF-8")],
     );
-    assert_faults(&[], b"PK\x03\x04", &[(1, "this is a workbook")]);
+    assert_errors(&[], b"PK\x03\x04", &[(1, "this is a workbook")]);
     assert!(matches!(read(&[], ""), Err(SheetError::Faults { faults, .. }) if faults.len() == 4));
     let absent = Attacker::default().apply_reviewed(AddVerb, &[], "absent.csv".as_ref());
     assert!(absent.unwrap_err().to_string().contains("absent.csv"));

@@ -55,11 +55,11 @@ struct Args {
     python: PathBuf,
     /// Measure only cvcqa
     #[arg(long)]
-    no_peer: bool,
+    no_baseline: bool,
 }
 
 impl Args {
-    /// Adds the flags that `predict`, `serve` and the peer share.
+    /// Adds the flags that `predict`, `serve` and the baseline share.
     fn with_model(&self, mut command: Command, precision: Precision) -> Command {
         command
             .args(["--model", &self.model])
@@ -74,9 +74,9 @@ impl Args {
         self.with_model(command, precision)
     }
 
-    fn peer(&self, precision: Precision) -> Command {
+    fn baseline(&self, precision: Precision) -> Command {
         let mut command = Command::new(&self.python);
-        command.args(["-m", "peers.serve_fastapi"]);
+        command.args(["-m", "baselines.serve_fastapi"]);
         self.with_model(command, precision)
     }
 }
@@ -126,11 +126,11 @@ fn main() -> Result<()> {
         let rate = phases[1].rate();
         let mut summary = format!("{:.0}% of `predict`'s rate", 100.0 * rate / predict_rate);
 
-        if !args.no_peer {
-            let peer = Server::start(args.peer(precision))?;
-            measure("FastAPI", "warm-up", &peer, args.clients, brief)?;
-            let measured = measure("FastAPI", "steady", &peer, args.clients, steady)?;
-            ensure!(measured.tally.lost == 0, "the peer failed to reply");
+        if !args.no_baseline {
+            let baseline = Server::start(args.baseline(precision))?;
+            measure("FastAPI", "warm-up", &baseline, args.clients, brief)?;
+            let measured = measure("FastAPI", "steady", &baseline, args.clients, steady)?;
+            ensure!(measured.tally.lost == 0, "the baseline failed to reply");
             summary += &format!(", and {:.2} times FastAPI's", rate / measured.rate());
         }
         println!("\nUnder steady load, `serve` reaches {summary}.");

@@ -63,8 +63,7 @@ pub(super) fn next_step(findings: &[Finding], model: &Model, data: &Data) -> Opt
             .iter()
             .any(|flag| flag == "--counterfactuals")
     };
-    let has_weights = !matches!(model.inferences(), [Inference::Bm25 | Inference::FirstK]);
-    if !has_weights || !findings.iter().any(is_repairable) {
+    if !can_be_trained(model) || !findings.iter().any(is_repairable) {
         return findings.iter().find_map(|finding| finding.command.clone());
     }
     let name = data.source().name();
@@ -89,6 +88,13 @@ pub(super) fn list_items(data: &Data, task: Task) -> String {
     )
 }
 
+fn can_be_trained(model: &Model) -> bool {
+    !matches!(
+        model.inferences(),
+        [Inference::Bm25 | Inference::FirstK | Inference::Hgnn]
+    )
+}
+
 fn command(name: &str, flags: impl Iterator<Item = String>) -> String {
     let words = Vec::from_iter(flags.map(|word| shell_word(&word)));
     format!("cvcqa {name} {}", words.join(" "))
@@ -104,10 +110,10 @@ fn data_flags(names: &[&str], data: &Data, task: Task) -> Vec<String> {
 /// Returns the flags that retrain a run with its own settings, or that fine-tune an external model further.
 fn kept_flags(model: &Model) -> Vec<[String; 2]> {
     let settings = json!(model.settings());
-    let count = match model.inferences() {
-        [Inference::Bm25 | Inference::FirstK] => 0,
-        _ if model.run().is_none() => 1,
-        _ => KEPT_SETTINGS.len(),
+    let count = match model.run() {
+        _ if !can_be_trained(model) => 0,
+        None => 1,
+        Some(_) => KEPT_SETTINGS.len(),
     };
     let flag = |name: &&str| {
         let value = match &settings[name] {

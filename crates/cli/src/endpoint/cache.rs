@@ -1,10 +1,10 @@
 //! Replies on disk, one file for each request. A file is named by a checksum and holds only the
 //! reply, so neither the URL nor the key is stored.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
+use cvcqa_data::atomic::write_atomically;
 use reqwest::Url;
 use sha2::{Digest, Sha256};
 
@@ -56,10 +56,8 @@ impl Cache {
 
     pub(super) fn write(&self, key: &Key, reply: &Reply) -> Result<(), String> {
         self.in_folder(|folder| {
-            let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-            staged.write_all(&serde_json::to_vec(reply)?)?;
-            staged.persist(file(folder, key))?;
-            Ok(())
+            let json = serde_json::to_vec(reply)?;
+            write_atomically(&file(folder, key), |staged| fs::write(staged, json))
         })
     }
 

@@ -271,7 +271,7 @@ fn data_verdict(audit: &DataAudit) -> String {
     match HashSet::<_>::from_iter(items.map(|item| &item.id)).len() {
         _ if audit.findings.is_empty() => "No problem was found in this data.".into(),
         count => format!(
-            "The data has flaws: {} found, which affect {count} of its {} examples.",
+            "The data has flaws: {} found, affecting {count} of its {} examples.",
             counted(audit.findings.len()),
             audit.n
         ),

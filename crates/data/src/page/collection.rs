@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::retrieval::Passages;
+use super::retrieval::{Passages, opening};
 use super::{Details, MOSTLY_HIDDEN, NodeSource, Page, saved};
 use crate::read::folder::files_in;
 use crate::{Document, Error, Node, NodeKind};
@@ -102,9 +103,47 @@ impl Pages {
     /// Returns the `count` passages that best match `question` by BM25, in reading order. A passage
     /// is a section, or about 800 bytes of a longer one.
     pub fn excerpt(&self, question: &str, count: usize) -> Page {
-        let passages = self.passages.get_or_init(|| Passages::new(&self.all));
+        self.join(self.passages().best(question, count))
+    }
+
+    /// Does what [`Self::excerpt`] does in two stages: of the `candidates` that BM25 ranks best, it
+    /// keeps the `count` that `rerank` scores highest. `rerank` gets the opening of each, after its heading.
+    ///
+    /// ```
+    /// use cvcqa_data::{Page, Pages};
+    ///
+    /// let page = Page::from_markdown("# Tea\n\nSteep it.\n\n# Rice\n\nBoil it.\n\n# Eggs\n\nBoil eggs.")?;
+    /// let excerpt = Pages::from(page).reranked_excerpt("Boil eggs?", 2, 1, |texts| {
+    ///     assert_eq!(texts, ["Rice Boil it.", "Eggs Boil eggs."]);
+    ///     Ok::<_, cvcqa_data::Error>(vec![1.0, 0.0])
+    /// })?;
+    /// assert_eq!(excerpt.document().text(), "Rice\nBoil it.");
+    /// # Ok::<(), cvcqa_data::Error>(())
+    /// ```
+    pub fn reranked_excerpt<E>(
+        &self,
+        question: &str,
+        candidates: usize,
+        count: usize,
+        rerank: impl FnOnce(&[String]) -> Result<Vec<f32>, E>,
+    ) -> Result<Page, E> {
+        let passages = self.passages().best(question, candidates);
+        let openings = passages.iter().map(|nodes| opening(&self.all, nodes));
+        let scores = rerank(&Vec::from_iter(openings))?;
+        let mut ranked = Vec::from_iter(passages.into_iter().zip(scores));
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        ranked.truncate(count);
+        ranked.sort_by_key(|(nodes, _)| nodes.start);
+        Ok(self.join(ranked.into_iter().map(|(nodes, _)| nodes)))
+    }
+
+    fn passages(&self) -> &Passages {
+        self.passages.get_or_init(|| Passages::new(&self.all))
+    }
+
+    fn join(&self, passages: impl IntoIterator<Item = Range<usize>>) -> Page {
         let mut joined = Joined::default();
-        for index in passages.best(question, count).into_iter().flatten() {
+        for index in passages.into_iter().flatten() {
             if let Some((node, source)) = self.all.document.get(index).zip(self.all.source(index)) {
                 joined.add(node, self.all.heading(index), source.clone());
             }

@@ -9,6 +9,8 @@ use crate::text::{keywords, terms, word_score, word_weight};
 
 /// A passage ends with the node that takes it past this length.
 const PASSAGE_BYTES: usize = 800;
+/// How much of a passage's text a reranker reads. Reading all of it takes twice as long, and ranks no better.
+const OPENING_BYTES: usize = 400;
 /// A word of at least this many letters also matches the longer words that begin with it.
 const PREFIX_LETTERS: usize = 4;
 const ENDINGS: [&str; 3] = ["ing", "ed", "s"];
@@ -100,6 +102,16 @@ impl Passages {
         let starts = self.text.match_indices(word).map(|(start, _)| start);
         starts.filter(move |&at| !cuts_word(at) && (is_prefix || !cuts_word(at + word.len())))
     }
+}
+
+/// Returns a passage's heading and the beginning of its text.
+pub(super) fn opening(page: &Page, nodes: &Range<usize>) -> String {
+    let heading = page.heading(nodes.end - 1).unwrap_or_default();
+    let own = nodes.clone().flat_map(|index| page.document.get(index));
+    let texts = own.filter(|node| node.kind != NodeKind::Heading);
+    let text = Vec::from_iter(texts.map(|node| node.text)).join(" ");
+    let [heading, text] = [heading, &text].map(|it| &it[..it.floor_char_boundary(OPENING_BYTES)]);
+    format!("{heading} {text}")
 }
 
 /// Removes an English ending, so that `boiled` finds `boiling`.

@@ -71,8 +71,8 @@ fn holds_examples(path: &Path) -> Result<bool, Error> {
         "txt" if detect::is_named_like_race(path) => Ok(true),
         "txt" => match format_of(path)? {
             Some(Format::Wikiqa) => {
-                let twin = path.with_extension("tsv");
-                Ok(!twin.is_file() || format_of(&twin)? != Some(Format::Wikiqa))
+                let tsv = path.with_extension("tsv");
+                Ok(!tsv.is_file() || format_of(&tsv)? != Some(Format::Wikiqa))
             }
             format => Ok(format.is_some()),
         },

@@ -40,8 +40,8 @@ pub(super) fn parse(
         if text.trim().is_empty() {
             continue;
         }
-        let (answer, fault) = place(passage, &text, start);
-        let warning = fault.map(|fault| format!("the answer {text:?} of {id} {fault}"));
+        let (answer, error) = place(passage, &text, start);
+        let warning = error.map(|error| format!("the answer {text:?} of {id} {error}"));
         warnings.extend(warning.filter(|warning| !warnings.contains(warning)));
         placed.push(answer);
     }

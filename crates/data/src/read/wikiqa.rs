@@ -26,7 +26,7 @@ struct Group {
     selected: Vec<usize>,
     is_labelled: bool,
     /// A lost line would shift the sentences after it, so it takes its question with it.
-    is_faulty: bool,
+    is_invalid: bool,
 }
 
 /// Whether a file's name and first lines are WikiQA's.
@@ -64,7 +64,7 @@ pub(super) fn read(input: Input, id_prefix: &str, collector: &mut Collector) -> 
             Ok(text) => text,
             Err(cause) => {
                 if let Some(group) = groups.last_mut() {
-                    group.is_faulty = true;
+                    group.is_invalid = true;
                 }
                 collector.reject(place, cause);
                 continue;
@@ -92,11 +92,11 @@ pub(super) fn read(input: Input, id_prefix: &str, collector: &mut Collector) -> 
             groups.len() - 1
         });
         if let Err(cause) = groups[index].add(&fields, &columns) {
-            groups[index].is_faulty = true;
+            groups[index].is_invalid = true;
             collector.reject(place, cause);
         }
     }
-    for group in groups.into_iter().filter(|group| !group.is_faulty) {
+    for group in groups.into_iter().filter(|group| !group.is_invalid) {
         let document = Document::new(group.sentences.iter().map(String::as_str));
         let selected = group.is_labelled.then_some(group.selected);
         let example = SelectExample::new(group.id, document, group.question, selected);
@@ -142,7 +142,7 @@ impl Group {
                 fields.len()
             ));
         }
-        if fields[columns.question] != self.question && !self.is_faulty {
+        if fields[columns.question] != self.question && !self.is_invalid {
             return Err(format!(
                 "the id {:?} has another question at line {}",
                 self.id, self.first_line

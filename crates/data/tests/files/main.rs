@@ -45,7 +45,7 @@ fn ids(contents: &Contents) -> Vec<&str> {
     contents.examples.iter().map(Example::id).collect()
 }
 
-/// The examples as our own lines, without their ids. There must be no fault.
+/// The examples as our own lines, without their ids. There must be no error.
 #[track_caller]
 fn lines(contents: Contents) -> Vec<String> {
     let line = |example: &Example| {

@@ -129,7 +129,7 @@ fn a_character_set_is_told_past_a_long_run_of_ascii_and_named() {
 }
 
 #[test]
-fn a_stray_quotation_mark_is_text_between_tabs_and_a_fault_between_commas() {
+fn a_stray_quotation_mark_is_text_between_tabs_and_an_error_between_commas() {
     let tsv = "premise\thypothesis\tlabel\n\"Go, he said.\tHe spoke.\tentailment\nShe said no\"\tShe spoke.\tneutral\n\"A \"\"B\"\"\"\tC\tneutral\n";
     let premises = Vec::from_iter(
         read("a.tsv", tsv)

@@ -97,7 +97,7 @@ fn what_is_written_is_read_back() {
 }
 
 #[test]
-fn a_faulty_node_is_named_and_so_is_another_task() {
+fn an_invalid_node_is_named_and_so_is_another_task() {
     let with = |nodes: Value| json!({"question": "q", "nodes": nodes});
     let (records, causes): (Vec<_>, Vec<_>) = [
         (with(json!("a")), "line 2: `nodes` must be a list"),
@@ -203,7 +203,7 @@ const HEADER: &str =
 const TOKENISED: &str = "who ran ?\tIt rained .\t0\nwho ran ?\tIvo ran .\t1\nwhy ?\tNo idea .\t0\n";
 
 #[test]
-fn a_faulty_line_of_wikiqa_takes_only_its_question() {
+fn an_invalid_line_of_wikiqa_takes_only_its_question() {
     let rows = [
         "Q1\tWho ran?\tD1\tIvo\tD1-0\t\"It rained.\t0",
         "Q2\tWhy?\tD2\tWhy\tD2-0\tBecause.\tyes",

@@ -81,6 +81,8 @@ pub enum Bias {
     Hand,
     /// Probabilities for each training example, as a run keeps them in `bias.jsonl`.
     File(PathBuf),
+    /// For spans: how many training answers are in a sentence of the same place, such as the first.
+    Position,
 }
 
 impl fmt::Display for Bias {
@@ -88,6 +90,7 @@ impl fmt::Display for Bias {
         match self {
             Self::View(view) => view.fmt(formatter),
             Self::Tfidf => formatter.pad("tfidf"),
+            Self::Position => formatter.pad("position"),
             Self::Overlap => formatter.pad("overlap"),
             Self::Cbow => formatter.pad("cbow"),
             Self::Hand => formatter.pad("hand"),
@@ -104,6 +107,7 @@ impl FromStr for Bias {
         match &*name.trim().to_lowercase() {
             _ if name.contains(['.', '/', '\\']) => Ok(Self::File(name.into())),
             "tfidf" | "tf-idf" => Ok(Self::Tfidf),
+            "position" => Ok(Self::Position),
             "overlap" => Ok(Self::Overlap),
             "cbow" => Ok(Self::Cbow),
             "hand" => Ok(Self::Hand),
@@ -111,7 +115,7 @@ impl FromStr for Bias {
             _ => name.parse().map(Self::View).map_err(|_| {
                 Error::Setting(format!(
                     "there is no bias {name:?}: give what to mute, such as question, or tfidf, \
-                     overlap, hypothesis-only, cbow, hand, or a file such as ./{name}"
+                     position, overlap, hypothesis-only, cbow, hand, or a file such as ./{name}"
                 ))
             }),
         }

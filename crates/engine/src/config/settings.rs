@@ -101,6 +101,9 @@ pub struct Settings {
     pub tagger: TaggerKind,
     /// The number of bottom layers that the branches share.
     pub shared_layers: usize,
+    /// The number of epochs in which only the shortcut branches train, before all the other epochs.
+    #[serde(default)]
+    pub shortcut_epochs: u64,
     /// How several shortcuts enter the loss.
     pub loss: LossKind,
     /// How the branches' probabilities are fused.
@@ -124,6 +127,10 @@ pub struct Settings {
     pub self_distillation: f64,
     /// The share of the training examples that is used, drawn by passage.
     pub train_fraction: f64,
+    /// For spans, whether the data is split by the answer's place: training and validation get the
+    /// questions whose answer is in the first sentence, and the test set gets the others.
+    #[serde(default)]
+    pub position_split: bool,
 
     /// The network that is used for node selection.
     pub architecture: Architecture,
@@ -256,6 +263,7 @@ impl Settings {
             shortcuts: profile.shortcuts.to_vec(),
             tagger: TaggerKind::BuiltIn,
             shared_layers: Branching::new(config, 1).shared_layers,
+            shortcut_epochs: 0,
             loss: LossKind::default(),
             fusion: Fusion::default(),
             bias: None,
@@ -266,6 +274,7 @@ impl Settings {
             counterfactuals: 0.0,
             self_distillation: 0.0,
             train_fraction: 1.0,
+            position_split: false,
             architecture: Architecture::Hgnn,
             width: None,
             word_match: false,

@@ -32,6 +32,8 @@ pub enum Inference {
     Bm25,
     /// A model that scores pairs of texts, here each node with the question.
     CrossEncoder,
+    /// The built-in HGNN, [`crate::Model::hgnn`].
+    Hgnn,
 }
 
 impl fmt::Display for Inference {
@@ -45,6 +47,7 @@ impl fmt::Display for Inference {
             Self::FirstK => "First k",
             Self::Bm25 => "BM25",
             Self::CrossEncoder => "Cross-encoder",
+            Self::Hgnn => "HGNN",
         })
     }
 }

@@ -1,5 +1,6 @@
 //! A trained model, ready to answer.
 
+mod built_in;
 mod explaining;
 mod loaded;
 mod muting;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use burn::prelude::*;
 use cvcqa_data::text::BuiltInTagger;
 use cvcqa_data::{Example, Task};
+use cvcqa_models::page_graph::PageGraph;
 use cvcqa_models::{Backbone, BertConfig, Head};
 use rayon::prelude::*;
 
@@ -27,8 +29,8 @@ use crate::task::{Cutoff, Decoding, NodeScoring, Prediction, Preprocessor, check
 use crate::{Error, Event, Observer, Stage};
 use loaded::LoadedNetwork;
 
-/// The chosen checkpoint of a run, a model that was fine-tuned elsewhere, or a [`Rule`]. Until a run
-/// finishes, its best checkpoint so far is used, without CVC-MV or a tuned threshold.
+/// The chosen checkpoint of a run, a model that was fine-tuned elsewhere, the built-in HGNN, or a
+/// [`Rule`]. Until a run finishes, its best checkpoint so far is used, without CVC-MV or a tuned threshold.
 #[derive(Debug, Clone)]
 pub struct Model {
     run: Option<RunFolder>,
@@ -49,6 +51,8 @@ pub struct Model {
 #[derive(Debug, Clone)]
 enum Body {
     Network(Box<LoadedNetwork>),
+    /// A cross-encoder, and graph layers over what it reads.
+    Graph(Box<LoadedNetwork>, Arc<PageGraph>),
     Rule(Rule),
 }
 
@@ -75,9 +79,11 @@ pub struct PredictOptions {
     pub abstains: Option<bool>,
     /// The maximum number of candidates that a span prediction lists. The default is 1.
     pub candidates: Option<usize>,
-    /// The score that a node must exceed. The default is a run's tuned threshold, or 0 for other models.
+    /// The score that a node must exceed. The default is the tuned threshold of a run or of the built-in
+    /// HGNN, and 0 for other models.
     pub threshold: Option<f32>,
-    /// The maximum number of nodes to choose. The default is unlimited for a run, or 2 for other models.
+    /// The maximum number of nodes to choose. The default is unlimited for a run or the built-in HGNN,
+    /// and 2 for other models.
     pub keep: Option<usize>,
     /// The task that the model will be given. With [`Task::Select`], a model from elsewhere that scores
     /// pairs of texts becomes a cross-encoder of nodes, and with [`Task::Pair`] one for natural language
@@ -189,7 +195,7 @@ impl Model {
             settings.task = Task::Select;
         }
         settings.validate(&self.config)?;
-        if let Body::Network(network) = &mut self.body {
+        if let Body::Network(network) | Body::Graph(network, _) = &mut self.body {
             let Preprocessor {
                 tokenizer, tagger, ..
             } = network.preprocessor.clone();
@@ -245,6 +251,7 @@ impl Model {
         let network = match &self.body {
             Body::Rule(Rule::FirstK) => return &[Inference::FirstK],
             Body::Rule(Rule::Bm25) => return &[Inference::Bm25],
+            Body::Graph(..) => return &[Inference::Hgnn],
             Body::Network(network) => network,
         };
         match (self.settings.method, &network.adaptor) {
@@ -301,7 +308,7 @@ impl Model {
         &self,
         examples: impl Iterator<Item = &'a Example>,
     ) -> Result<f64, Error> {
-        let Body::Network(network) = &self.body else {
+        let (Body::Network(network) | Body::Graph(network, _)) = &self.body else {
             return Ok(0.0);
         };
         let encoded = network.preprocessor.encode_all(examples, &[])?;
@@ -355,6 +362,23 @@ impl Model {
                 }
                 return Ok(all);
             }
+            Body::Graph(network, graph) => {
+                let clean = (0..sets.len()).map(|set| (set, None));
+                let answered = |(set, muted): (usize, Option<View>)| {
+                    let view = muted.unwrap_or(View::FULL);
+                    let examples = sets[set].1.iter().map(|example| view.apply(example));
+                    let examples = examples.collect::<Result<Vec<_>, _>>()?;
+                    let (model, cutoff) = ((&**network, &**graph), self.cutoff(inference));
+                    Ok(SetPredictions {
+                        set,
+                        inference,
+                        muted,
+                        predictions: built_in::predict(model, &examples, cutoff, stage, observer)?,
+                    })
+                };
+                let muted = muted.iter().map(|&view| (0, Some(view)));
+                return clean.chain(muted).map(answered).collect();
+            }
             Body::Rule(_) if !muted.is_empty() => {
                 return Err(Error::Setting(format!(
                     "nothing can be muted for {inference}"
@@ -381,7 +405,11 @@ impl Model {
     }
 
     fn cutoff(&self, inference: Inference) -> Cutoff {
-        let own = self.run.as_ref().map_or(Cutoff::UNTRAINED, |run| {
+        let without_run = match &self.body {
+            Body::Graph(_, graph) => Cutoff::of_run(Some(graph.config().threshold)),
+            _ => Cutoff::UNTRAINED,
+        };
+        let own = self.run.as_ref().map_or(without_run, |run| {
             let tuned = run.summary().and_then(|summary| match inference {
                 Inference::Mv => summary.mv_threshold,
                 _ => summary.threshold,

@@ -48,9 +48,9 @@ pub(crate) fn read_state(
 ) -> Result<(Parameters, Note, Option<String>), Error> {
     match read(&run.join(RESUME_STATE), device) {
         Ok((tensors, note)) => Ok((tensors, note, None)),
-        Err(fault) => match read(&run.join(EARLIER_STATE), device) {
-            Ok((tensors, note)) => Ok((tensors, note, Some(fault.to_string()))),
-            Err(_) => Err(fault),
+        Err(error) => match read(&run.join(EARLIER_STATE), device) {
+            Ok((tensors, note)) => Ok((tensors, note, Some(error.to_string()))),
+            Err(_) => Err(error),
         },
     }
 }

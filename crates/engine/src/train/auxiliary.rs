@@ -101,6 +101,7 @@ impl Job {
             entropy_penalty: None,
             counterfactuals: 0.0,
             self_distillation: 0.0,
+            shortcut_epochs: 0,
             ..own.clone()
         };
         let run = RunFolder::exists(path)

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::adaptor::{MvLoss, weights_of};
 use super::auxiliary::AuxiliaryOutputs;
 use super::batches::{BatchSource, ByLength};
+use super::branch_losses::BranchLosses;
 use super::checkpoint::Progress;
 use super::data::EncodedData;
 use super::distillation::Distillation;
@@ -143,6 +144,8 @@ impl Job {
                 .as_deref()
                 .expect("a run without a loss is refused before it trains"),
             auxiliary: &self.auxiliary,
+            shortcut_steps: self.shortcut_steps(),
+            branch_losses: BranchLosses::default(),
         }
     }
 
@@ -154,8 +157,30 @@ impl Job {
             .iter()
             .map(|example| example.tokens(View::FULL) / example.sequences());
         let batches = ByLength::new(lengths.collect(), settings.batch_size, settings.seed);
-        let optimiser = Optimiser::new(settings, settings.steps(batches.steps_per_epoch()));
+        let first_phase = self.shortcut_steps();
+        let steps = first_phase.saturating_add(settings.steps(batches.steps_per_epoch()));
+        let optimiser = Optimiser {
+            first_phase,
+            ..Optimiser::new(settings, steps)
+        };
         (batches, optimiser)
+    }
+
+    fn shortcut_steps(&self) -> u64 {
+        let settings = &self.manifest.settings;
+        let steps_per_epoch = self.data.train.len().div_ceil(settings.batch_size) as u64;
+        settings.shortcut_epochs.saturating_mul(steps_per_epoch)
+    }
+
+    /// Names a branch in the metrics log. The robust branch is number 0.
+    fn branch_name(&self, branch: usize) -> String {
+        match branch.checked_sub(1) {
+            Some(shortcut) => format!(
+                "without {}",
+                self.manifest.settings.shortcut_views()[shortcut]
+            ),
+            None => "robust".into(),
+        }
     }
 
     /// Estimates the steps that fit in `time`, on a copy of the weights. The first allocates, so is not
@@ -220,7 +245,11 @@ impl Job {
         trainer.run(&objective, &mut batches, |trainer, batch, outcome| {
             let (step, Outcome { loss, time, .. }) = (trainer.step, outcome);
             progress.step = step;
-            progress.record(outcome.as_json(step));
+            let mut line = outcome.as_json(step);
+            for (branch, loss) in objective.branch_losses.take() {
+                line["branch_losses"][self.branch_name(branch)] = loss.into();
+            }
+            progress.record(line);
             observer.notify(Event::Stepped {
                 step,
                 loss,
@@ -229,7 +258,7 @@ impl Job {
             });
 
             let ends_epoch = step.is_multiple_of(steps_per_epoch) || step == steps;
-            if ends_epoch {
+            if ends_epoch && step > optimiser.first_phase {
                 self.choose(progress, &trainer.state().parameters, observer)?;
             }
             let stopping = observer.wants_to_stop();
@@ -254,14 +283,20 @@ impl Job {
     ) -> Result<(), Error> {
         let step = progress.step;
         if !self.data.valid.is_empty() {
-            let scores = self.score(weights, &self.data.valid, Stage::Validation, observer)?;
+            let valid = &self.data.valid;
+            let scores = self.score_branches(weights, valid, true, Stage::Validation, observer)?;
             let Validation {
                 metric,
                 score,
                 threshold,
-            } = self.validate(&scores, None)?;
+            } = self.validate(&scores[..1], None)?;
             let best = Some(score) >= progress.valid_score;
-            progress.record(json!({"step": step, format!("valid_{metric}"): score}));
+            let mut line = json!({"step": step, format!("valid_{metric}"): score});
+            for (branch, own) in scores.chunks(1).enumerate().skip(1) {
+                let score = self.validate(own, None)?.score;
+                line["shortcut_scores"][self.branch_name(branch)] = score.into();
+            }
+            progress.record(line);
             observer.notify(Event::Validated {
                 step,
                 metric,
@@ -355,6 +390,17 @@ impl Job {
         stage: Stage,
         observer: &mut dyn Observer,
     ) -> Result<Vec<BranchOutputs>, Error> {
+        self.score_branches(weights, examples, stage == Stage::Adaptor, stage, observer)
+    }
+
+    fn score_branches(
+        &self,
+        weights: &Parameters,
+        examples: &[Encoded],
+        with_shortcuts: bool,
+        stage: Stage,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<BranchOutputs>, Error> {
         let Manifest {
             settings, encoder, ..
         } = &self.manifest;
@@ -366,7 +412,7 @@ impl Job {
             with_features: stage == Stage::Adaptor && settings.adaptor == AdaptorKind::Features,
         };
         forward.score(
-            &requests(settings, examples, stage == Stage::Adaptor),
+            &requests(settings, examples, with_shortcuts),
             stage,
             observer,
         )

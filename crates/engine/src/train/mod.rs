@@ -4,6 +4,7 @@ mod adaptor;
 mod auxiliary;
 mod batches;
 mod bias;
+mod branch_losses;
 mod checkpoint;
 mod data;
 mod distillation;

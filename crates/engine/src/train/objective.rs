@@ -8,6 +8,7 @@ use cvcqa_models::{BertConfig, Branch, Parameters, Reading, Sequence, TokenBatch
 use rayon::prelude::*;
 
 use super::auxiliary::AuxiliaryOutputs;
+use super::branch_losses::BranchLosses;
 use super::distillation::Distillation;
 use super::trainer::{Objective, Pass};
 use super::variants::{Variant, Variants};
@@ -28,6 +29,9 @@ pub(super) struct TrainingObjective<'a> {
     pub(super) compute: &'a Compute,
     pub(super) loss: &'a dyn Loss,
     pub(super) auxiliary: &'a AuxiliaryOutputs,
+    /// The number of first steps in which only the shortcut branches run.
+    pub(super) shortcut_steps: u64,
+    pub(super) branch_losses: BranchLosses,
 }
 
 impl TrainingObjective<'_> {
@@ -207,7 +211,9 @@ impl Objective for TrainingObjective<'_> {
         let mut features = Vec::new();
         let mut slots = None;
         let mut states = None;
-        for (index, view) in self.settings.views(true).into_iter().enumerate() {
+        let first_branch = usize::from(pass.step < self.shortcut_steps);
+        let views = self.settings.views(true).into_iter().enumerate();
+        for (index, view) in views.skip(first_branch) {
             let reading = self.read(&network, (index, view), examples, pass.step);
             let rows = self.rows(&reading.scores, view, examples);
             let device = reading.scores.device();
@@ -220,12 +226,28 @@ impl Objective for TrainingObjective<'_> {
             branches.push(Slots::fill(outputs, &rows));
         }
 
-        let robust = branches.remove(0);
-        let mut logits =
-            BranchLogits::new(slots.expect("there is a robust branch"), robust, branches);
-        logits.features = features;
+        let slots = slots.expect("there is a branch");
         let gold: Vec<_> = targets.iter().map(|target| target.gold).collect();
-        let (robust, slots) = (logits.robust.clone(), logits.slots.clone());
+        if self.settings.has_shortcut_branches() {
+            let own = branches
+                .iter()
+                .map(|it| slots.cross_entropy(it.clone(), &gold));
+            let own = Vec::from_iter(own.map(|by_row| mean_of_rows(by_row, &row_counts)));
+            for (branch, losses) in (first_branch..).zip(&own) {
+                let first = pass.examples[0];
+                self.branch_losses.record(branch, first, losses.clone());
+            }
+            if first_branch > 0 {
+                return Ok(own
+                    .into_iter()
+                    .reduce(Tensor::add)
+                    .expect("there is a branch"));
+            }
+        }
+
+        let robust = branches.remove(0);
+        let mut logits = BranchLogits::new(slots.clone(), robust.clone(), branches);
+        logits.features = features;
         let mut input = LossInput::new(logits, gold);
         input.states = states;
         self.complete(&mut input, parameters, &pass, examples);

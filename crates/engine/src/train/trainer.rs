@@ -42,6 +42,9 @@ pub(crate) struct Pass<'a, T> {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Optimiser {
     pub(crate) steps: u64,
+    /// The number of first steps that are a phase of their own. The rest start afresh, with a new
+    /// warm-up and no moments.
+    pub(crate) first_phase: u64,
     pub(crate) learning_rate: f64,
     pub(crate) warmup: f64,
     pub(crate) weight_decay: f64,
@@ -64,6 +67,7 @@ impl Optimiser {
         } = *settings;
         Self {
             steps,
+            first_phase: 0,
             learning_rate,
             warmup,
             weight_decay,
@@ -77,6 +81,7 @@ impl Optimiser {
     pub(crate) fn plain(steps: u64, learning_rate: f64) -> Self {
         Self {
             steps,
+            first_phase: 0,
             learning_rate,
             warmup: 0.0,
             weight_decay: 0.0,
@@ -86,9 +91,18 @@ impl Optimiser {
         }
     }
 
+    /// Returns the number of steps of its own phase that come before `step`, and that phase's length.
+    fn place_in_phase(&self, step: u64) -> (u64, u64) {
+        match step.checked_sub(self.first_phase) {
+            Some(step) => (step, self.steps - self.first_phase),
+            None => (step, self.first_phase),
+        }
+    }
+
     /// Returns the learning rate, with linear warm-up and decay. No step is wasted on a rate of 0.
     fn rate_at(&self, step: u64) -> f64 {
-        let (step, steps) = (step as f64, self.steps as f64);
+        let (step, steps) = self.place_in_phase(step);
+        let (step, steps) = (step as f64, steps as f64);
         let rising = (self.warmup * steps).round();
         self.learning_rate
             * if step < rising {
@@ -246,8 +260,9 @@ impl Trainer {
             ..
         } = self.optimiser;
         let learning_rate = self.optimiser.rate_at(self.step);
+        let (earlier_steps, _) = self.optimiser.place_in_phase(self.step);
         self.step += 1;
-        let mut update = AdamW::new(learning_rate as f32, self.step);
+        let mut update = AdamW::new(learning_rate as f32, earlier_steps + 1);
         update.weight_decay = weight_decay as f32;
         (update.betas, update.epsilon) = self
             .optimiser
@@ -257,6 +272,9 @@ impl Trainer {
             update.gradient_scale = (clip_norm / (gradient_norm + 1e-6)).min(1.0) as f32;
         }
         for (replica, gradients) in self.replicas.iter_mut().zip(gradients) {
+            if earlier_steps == 0 {
+                replica.moments.clear();
+            }
             replica.update(gradients, update);
         }
         Ok(Outcome {
@@ -339,6 +357,12 @@ mod tests {
             rates(10, 0.2),
             [4.0, 8.0, 8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]
         );
+        let two_phases = Optimiser {
+            first_phase: 2,
+            ..Optimiser::plain(6, 8.0)
+        };
+        let in_phases = (0..6).map(|step| two_phases.rate_at(step));
+        assert_eq!(Vec::from_iter(in_phases), [8.0, 4.0, 8.0, 6.0, 4.0, 2.0]);
         assert_eq!(rates(1, 0.1), [8.0]);
         assert_eq!(rates(2, 1.0), [4.0, 8.0]);
     }

@@ -32,7 +32,7 @@ fn losses(fixture: &Fixture, run: &str) -> Vec<f32> {
 fn every_method_takes_them_and_each_epoch_has_new_ones() {
     use Method::*;
     let nodes = || Fixture::on(generate_select_sample(16, 0.0, 1), Vec::new(), 1);
-    let rivals = [
+    let baselines = [
         Ct,
         Cvc,
         BiasProduct,
@@ -40,9 +40,9 @@ fn every_method_takes_them_and_each_epoch_has_new_ones() {
         ConfidenceRegularization,
     ];
     for (mut fixture, methods) in [
-        (Fixture::new(), &rivals[..]),
-        (spans(), &rivals[..]),
-        (nodes(), &rivals[..2]),
+        (Fixture::new(), &baselines[..]),
+        (spans(), &baselines[..]),
+        (nodes(), &baselines[..2]),
     ] {
         // One batch is an epoch, and nothing is learned, so only the examples can change the loss.
         let settings = &mut fixture.settings;

@@ -1,6 +1,7 @@
 //! Whole runs on small generated problems, with an untrained backbone that needs no download.
 
 mod baselines;
+mod branches;
 mod counterfactuals;
 mod evaluation;
 mod fixture;

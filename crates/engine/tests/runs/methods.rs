@@ -1,4 +1,4 @@
-//! The rival methods, their bias models, refitted adaptors and augmentation.
+//! The debiasing baselines, their bias models, refitted adaptors and augmentation.
 
 use std::fs;
 
@@ -21,7 +21,7 @@ const CHOICE: Generate = |count, seed| generate_sample(count, 0.85, seed);
 const SPAN: Generate = generate_span_sample;
 const PAIR: Generate = |count, seed| generate_pair_sample(count, 0.85, seed);
 const SELECT: Generate = |count, seed| generate_select_sample(count, 0.85, seed);
-const RIVALS: [Method; 6] = [
+const DEBIASING: [Method; 6] = [
     Method::Reweight,
     Method::BiasProduct,
     Method::Drift,
@@ -50,7 +50,7 @@ fn each_method_trains_each_task_to_other_weights_than_conventional_training() {
         let mut fixture = fixture(generate);
         fixture.settings.method = Method::Ct;
         fixture.train("ct");
-        let ways = RIVALS.into_iter().flat_map(|method| {
+        let ways = DEBIASING.into_iter().flat_map(|method| {
             [BiasTraining::Frozen, BiasTraining::Joint].map(|way| (method, way))
         });
         let is_span = generate(1, 0)[0].as_span().is_some();
@@ -163,7 +163,7 @@ fn the_biases_without_an_encoder_find_the_planted_shortcuts() {
 }
 
 #[test]
-fn a_faulty_file_of_biases_is_refused_before_a_folder_is_made() {
+fn an_invalid_file_of_biases_is_refused_before_a_folder_is_made() {
     let mut fixture = fixture(CHOICE);
     (fixture.settings.method, fixture.settings.bias) =
         (Method::Reweight, Some(Bias::File(fixture.path("b.jsonl"))));

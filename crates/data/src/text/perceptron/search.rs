@@ -62,11 +62,11 @@ pub(crate) fn best_tags(
 
 /// Keeps the beam sorted, best first. Of two paths with one history, the worse can never catch up.
 fn offer(beam: &mut Vec<Path>, path: Path) {
-    if let Some(rival) = beam.iter().position(|other| other.history == path.history) {
-        if beam[rival].score >= path.score {
+    if let Some(same) = beam.iter().position(|other| other.history == path.history) {
+        if beam[same].score >= path.score {
             return;
         }
-        beam.remove(rival);
+        beam.remove(same);
     }
     beam.insert(
         beam.partition_point(|other| other.score >= path.score),

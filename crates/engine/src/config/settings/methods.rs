@@ -83,7 +83,7 @@ impl Settings {
         let is_joint = self.bias_training == BiasTraining::Joint;
         let is_custom = method == Method::Custom;
         let bias_task = match self.bias {
-            Some(Bias::Tfidf) => Task::Span,
+            Some(Bias::Tfidf | Bias::Position) => Task::Span,
             Some(Bias::Overlap | Bias::Cbow | Bias::Hand) => Task::Pair,
             _ => task,
         };
@@ -127,6 +127,9 @@ impl Settings {
             }
             _ if self.counterfactuals > 0.0 && !TaskProfile::of(task).has_counterfactuals => {
                 format!("counterfactuals are for the tasks choice, span and select, not {task}")
+            }
+            _ if self.shortcut_epochs > 0 && !self.has_shortcut_branches() => {
+                format!("{method} has no shortcut branches to train first; cvc does")
             }
             _ if self.self_distillation > 0.0 && task != Task::Span => {
                 format!("self-distillation is for the task span, not {task}")

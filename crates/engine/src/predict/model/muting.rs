@@ -12,7 +12,7 @@ use crate::{Error, Observer, Stage};
 impl Model {
     /// Answers by the default inference method with `view` muted. For a network, tokens are deleted
     /// after the whole example has fixed its truncation and windows, so muting the question never
-    /// reveals more of a long passage. A rule has no tokens, so the text is deleted instead.
+    /// reveals more of a long passage. For a rule or the built-in HGNN, the text is deleted instead.
     pub fn predict_muted(
         &self,
         examples: &[Example],

@@ -20,9 +20,12 @@ pub(crate) struct StartingPoint {
 }
 
 impl Model {
-    fn network(&self) -> Result<&LoadedNetwork, Error> {
+    pub(super) fn network(&self) -> Result<&LoadedNetwork, Error> {
         match &self.body {
             Body::Network(network) => Ok(network),
+            Body::Graph(..) => Err(Error::Setting(
+                "the built-in HGNN cannot be trained further; `train --task select` trains an HGNN of your own".into(),
+            )),
             Body::Rule(_) => Err(Error::Setting(format!(
                 "{} has no weights to train",
                 self.inferences()[0]
@@ -32,8 +35,10 @@ impl Model {
 
     /// Returns the device and precision that the model runs on. For a rule, this is the CPU.
     pub fn compute(&self) -> Compute {
-        self.network()
-            .map_or_else(|_| Compute::cpu(), |network| network.compute.clone())
+        match &self.body {
+            Body::Network(network) | Body::Graph(network, _) => network.compute.clone(),
+            Body::Rule(_) => Compute::cpu(),
+        }
     }
 
     /// Returns settings for conventional training of a network with only this model's robust branch.
@@ -54,6 +59,7 @@ impl Model {
             entropy_penalty: None,
             augment: defaults.augment,
             train_fraction: defaults.train_fraction,
+            shortcut_epochs: 0,
             adaptor: defaults.adaptor,
             ..own.clone()
         })

@@ -185,7 +185,12 @@ impl Encoding for EncodedSelect {
     }
 
     fn summaries_of_rows(&self, rows: usize) -> Vec<Range<usize>> {
-        (0..rows).map(|node| node..node + 1).collect()
+        if !self.is_ranked {
+            return (0..rows).map(|node| node..node + 1).collect();
+        }
+        let first_window = |node| self.windows.partition_point(|it| it[0].node < node);
+        let windows = |node| first_window(node)..first_window(node + 1);
+        (0..rows).map(windows).collect()
     }
 
     fn decode(&self, input: &DecoderInput) -> Result<Prediction, Error> {

@@ -2,6 +2,7 @@
 
 mod fitting;
 mod overlap;
+mod position;
 pub(super) mod table;
 mod tfidf;
 
@@ -28,6 +29,7 @@ pub(super) fn outputs(
     };
     match bias {
         Bias::Tfidf => tfidf::outputs(data, &*preprocessor.tagger, seed),
+        Bias::Position => Ok(position::outputs(data)),
         Bias::Overlap => overlap::regression(data, &vectors()?, seed),
         Bias::Cbow => overlap::network(overlap::cbow, data, &vectors()?, seed),
         Bias::Hand => overlap::network(overlap::hand, data, &vectors()?, seed),

@@ -76,16 +76,16 @@ pub(crate) fn read(path: &Path, data: &EncodedData) -> Result<Table, Error> {
     let mut table = vec![Vec::new(); data.train.len()];
     let file = File::open(path).map_err(|cause| Error::run(path, cause))?;
     for (number, line) in (1..).zip(BufReader::new(file).lines()) {
-        let fault = |cause: String| Error::run(path, format!("line {number}: {cause}"));
-        let line = line.map_err(|cause| fault(cause.to_string()))?;
+        let error = |cause: String| Error::run(path, format!("line {number}: {cause}"));
+        let line = line.map_err(|cause| error(cause.to_string()))?;
         let line = line.trim_start_matches('\u{feff}').trim();
         if line.is_empty() {
             continue;
         }
         let record: Value =
-            serde_json::from_str(line).map_err(|cause| fault(format!("not JSON: {cause}")))?;
+            serde_json::from_str(line).map_err(|cause| error(format!("not JSON: {cause}")))?;
         let id = match &record["id"] {
-            Value::Null => return Err(fault("it has no `id`".into())),
+            Value::Null => return Err(error("it has no `id`".into())),
             id => id.as_str().map_or_else(|| id.to_string(), str::to_owned),
         };
         let Some(&index) = index_of.get(&*id) else {
@@ -95,13 +95,13 @@ pub(crate) fn read(path: &Path, data: &EncodedData) -> Result<Table, Error> {
             .get("checksum")
             .is_some_and(|made_for| *made_for != checksum(&data.train_examples[index]))
         {
-            return Err(fault(format!(
+            return Err(error(format!(
                 "it was made for another example with the id {id:?}"
             )));
         }
-        let rows = rows(&record, &data.train_examples[index], &data.train[index]).map_err(fault)?;
+        let rows = rows(&record, &data.train_examples[index], &data.train[index]).map_err(error)?;
         if !std::mem::replace(&mut table[index], rows).is_empty() {
-            return Err(fault(format!("the id {id:?} has a second line")));
+            return Err(error(format!("the id {id:?} has a second line")));
         }
     }
     let mut missing = data

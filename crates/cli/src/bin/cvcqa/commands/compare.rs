@@ -24,7 +24,7 @@ const KEY_VARIABLE_B: &str = "CVCQA_API_KEY_B";
     mut_arg("endpoint", |arg| arg.help("Ask the server at this URL for both models, which A and B then name; a key is read from CVCQA_API_KEY")),
 )]
 pub(crate) struct Args {
-    /// The model to beat: a run folder, a fine-tuned model's hub name or folder, bm25 or first-k
+    /// The model to beat: a run folder, a fine-tuned model's hub name or folder, hgnn, bm25 or first-k
     #[arg(value_name = "A")]
     a: PathBuf,
     /// The new model [default: with --precision-b, A itself]

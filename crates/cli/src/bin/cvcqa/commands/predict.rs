@@ -25,7 +25,7 @@ pub(crate) struct Args {
     question: QuestionArgs,
     #[command(flatten)]
     pages: PageArgs,
-    /// Read only the N passages that BM25 ranks best [default: the whole of one page, or 8 of several pages]
+    /// Read only the N passages that rank best [default: the whole of one page, or 8 of several pages; 4 for hgnn]
     #[arg(
         long,
         value_name = "N",

@@ -12,7 +12,7 @@ use super::finite;
 
 #[derive(clap::Args)]
 pub(crate) struct ModelArgs {
-    /// A run folder, a fine-tuned model's hub name or folder, or for nodes bm25 or first-k [default: the latest run]
+    /// A run folder, a fine-tuned model's hub name or folder, or for nodes hgnn, bm25 or first-k [default: the latest run]
     #[arg(long)]
     pub(crate) model: Option<PathBuf>,
     /// The names of a hub model's labels in its own order, if it calls them LABEL_0 and so on

@@ -57,6 +57,14 @@ pub(crate) struct TrainingArgs {
     /// The share of the loss that holds a fine-tuned backbone to its own predictions [default: 0]
     #[arg(long, value_name = "SHARE", value_parser = finite, help_heading = "Spans")]
     self_distillation: Option<f64>,
+    /// Plant a shortcut: train on the questions whose answer is in the first sentence, and test on the others
+    #[arg(
+        long,
+        num_args = 0,
+        default_missing_value = "true",
+        help_heading = "Spans"
+    )]
+    position_split: Option<bool>,
     /// Train on this share of the training examples; valid and test stay whole [default: 1]
     #[arg(long, value_name = "SHARE", value_parser = finite, help_heading = "Training")]
     train_fraction: Option<f64>,
@@ -108,6 +116,9 @@ pub(crate) struct TrainingArgs {
     /// The bottom layers that the branches share [default: five sixths]
     #[arg(long, value_name = "N", help_heading = "CVC")]
     shared_layers: Option<usize>,
+    /// First train only the shortcut branches, for this many further epochs [default: 0]
+    #[arg(long, value_name = "N", help_heading = "CVC")]
+    shortcut_epochs: Option<u64>,
     /// How several shortcuts enter the loss [default: le2]
     #[arg(long, value_parser = ["le", "le1", "le2"], help_heading = "CVC")]
     loss: Option<String>,
@@ -133,7 +144,7 @@ pub(crate) struct TrainingArgs {
     #[arg(long, value_name = "RATE", value_parser = finite, help_heading = "CVC")]
     adaptor_learning_rate: Option<f64>,
 
-    /// What to mute, or tfidf, overlap, hypothesis-only, cbow, hand, or a file of probabilities [default: question; for spans, tfidf; for pairs, overlap, or with drift hypothesis-only]
+    /// What to mute, or tfidf, position, overlap, hypothesis-only, cbow, hand, or a file of probabilities [default: question; for spans, tfidf; for pairs, overlap, or with drift hypothesis-only]
     #[arg(long, help_heading = "Debiasing baselines")]
     bias: Option<Bias>,
     /// frozen trains the bias model first; joint makes it CVC's shortcut branches [default: frozen]

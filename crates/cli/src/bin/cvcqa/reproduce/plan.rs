@@ -17,6 +17,9 @@ pub(super) const FIRST_SEED: u64 = 42;
 const PAPER_BACKBONE: &str = "google-bert/bert-base-uncased";
 /// The number of examples of each set that are evaluated at the CPU scale.
 const CPU_SAMPLE: usize = 2000;
+const DIGEST_BYTES: usize = 5;
+/// The most bytes of a job's name that go into a file's name.
+const LONGEST_NAME: usize = 80;
 
 /// Where a model comes from.
 #[derive(Clone, Serialize)]
@@ -49,10 +52,15 @@ pub(crate) struct Scoring {
     pub(crate) attack_seed: Option<u64>,
     #[serde(default)]
     pub(crate) muted: Vec<View>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) position_split: Option<bool>,
 }
 
 #[derive(Clone, Serialize)]
 pub(crate) struct Job {
+    /// The table, the run and the seed, for people. Recipes that share a job may name it differently.
+    #[serde(skip)]
+    pub(crate) name: String,
     pub(crate) origin: Origin,
     pub(crate) scoring: Scoring,
 }
@@ -103,12 +111,7 @@ impl<'a> Plan<'a> {
                 .iter()
                 .filter(|run| is_wanted(wishes.runs, &run.name));
             let planned = runs.filter_map(|run| {
-                let planned = plan_run(
-                    [&recipe.settings, &table.settings, &run.settings],
-                    run,
-                    wishes,
-                );
-                planned
+                plan_run(recipe, table, run, wishes)
                     .with_context(|| format!("{}, {}", table.name, run.name))
                     .transpose()
             });
@@ -131,27 +134,12 @@ impl<'a> Plan<'a> {
 
     /// Lists each job once, with its name. All jobs of one seed come before any of the next.
     pub(crate) fn jobs(&self) -> Vec<(String, &Job)> {
-        let runs = self
-            .tables
-            .iter()
-            .flat_map(|(table, runs)| runs.iter().map(move |run| (table, run)));
-        let jobs = runs.flat_map(|(table, planned)| {
-            let name = move |seed| {
-                format!(
-                    "{}, {}, seed {}",
-                    table.name,
-                    planned.run.name,
-                    FIRST_SEED + seed
-                )
-            };
-            (0..)
-                .zip(&planned.jobs)
-                .map(move |(seed, job)| (seed, name(seed), job))
-        });
-        let (mut jobs, mut seen) = (Vec::from_iter(jobs), std::collections::HashSet::new());
-        jobs.sort_by_key(|(seed, ..)| *seed);
-        jobs.retain(|(.., job)| seen.insert(job.key()));
-        jobs.into_iter().map(|(_, name, job)| (name, job)).collect()
+        let runs = self.tables.iter().flat_map(|(_, runs)| runs);
+        let mut jobs = Vec::from_iter(runs.flat_map(|planned| planned.jobs.iter().enumerate()));
+        let mut seen = std::collections::HashSet::new();
+        jobs.sort_by_key(|(seed, _)| *seed);
+        jobs.retain(|(_, job)| seen.insert(job.key()));
+        Vec::from_iter(jobs.into_iter().map(|(_, job)| (job.name.clone(), job)))
     }
 }
 
@@ -188,10 +176,12 @@ fn check_names<'a>(
 }
 
 fn plan_run<'a>(
-    levels: [&Values; 3],
+    recipe: &Recipe,
+    table: &Table,
     run: &'a Run,
     wishes: &Wishes,
 ) -> Result<Option<Planned<'a>>> {
+    let levels = [&recipe.settings, &table.settings, &run.settings];
     let mut defaults = Values::new();
     defaults.insert(
         "cpu".into(),
@@ -224,7 +214,7 @@ fn plan_run<'a>(
             .filter_map(|name| settings.remove_entry(name)),
     );
     scoring.extend(
-        ["data", "task", "format"]
+        ["data", "task", "format", "position-split"]
             .into_iter()
             .filter_map(|name| Some((name.into(), settings.get(name)?.clone()))),
     );
@@ -239,9 +229,10 @@ fn plan_run<'a>(
     if !layout.is_empty() {
         scoring.layout = Some(serde_json::from_value(layout.into())?);
     }
-    let jobs = (0..wishes.seeds).map(|seed| {
-        let origin = origin(settings.clone(), FIRST_SEED + seed, wishes)?;
+    let jobs = (FIRST_SEED..FIRST_SEED + wishes.seeds).map(|seed| {
+        let origin = origin(settings.clone(), seed, wishes)?;
         Ok(Job {
+            name: format!("{}, {}, seed {seed}", table.name, run.name),
             origin,
             scoring: scoring.clone(),
         })
@@ -339,16 +330,34 @@ impl Origin {
 }
 
 impl Job {
-    /// Returns the name of the job's result.
+    /// Returns a name that only equal jobs share.
     pub(crate) fn key(&self) -> String {
         format!("{}-{}", self.origin.key(), digest(&self.scoring))
+    }
+
+    /// Returns the end of the name of the job's result: the digests of its model and of its scoring.
+    pub(super) fn file_suffix(&self) -> String {
+        let key = self.key();
+        format!("{}.json", &key[key.len() - 2 * (2 * DIGEST_BYTES + 1)..])
+    }
+
+    /// Returns the name that a new result gets, such as `squad-cvc-seed-42-on-valid-….json`.
+    pub(super) fn file_name(&self) -> String {
+        let name = self.name.to_lowercase();
+        let words = name.split(|it: char| !it.is_ascii_alphanumeric());
+        let mut name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+        name.truncate(LONGEST_NAME);
+        if let Some(split) = self.scoring.split {
+            name += &format!("-on-{split}");
+        }
+        name + &self.file_suffix()
     }
 }
 
 fn digest(value: &impl Serialize) -> String {
     let mut json = json!(value);
     json.sort_all_objects();
-    hex::encode(&Sha256::digest(json.to_string())[..5])
+    hex::encode(&Sha256::digest(json.to_string())[..DIGEST_BYTES])
 }
 
 fn normalised(table: Values) -> Result<Values> {

@@ -18,6 +18,7 @@ pub(crate) const BUILT_IN: &[(&str, &str)] = built_in!(
     "cvc-table8" "cvc-table9" "cvc-table10" "cvc-table11" "cvc-table12"
     "comqa-table2" "comqa-table4" "comqa-figure5" "comqa-figure6" "comqa-figure7"
     "chinese" "pretraining" "choice-start" "tuning" "remedies" "counterfactuals"
+    "positive-control" "cold-start" "long-training"
 );
 
 pub(crate) type Values = Map<String, Value>;

@@ -1,12 +1,18 @@
 //! A summary as Markdown and as LaTeX.
 
+use std::collections::HashSet;
+
 use cvcqa::internal::{self, printable};
 
 use super::recipe::Scale;
 use super::summary::{Cell, Figure, Gain, Line, Published, Summary, Table};
 
-/// The ways in which a published setting can differ from ours, each with the letter that indicates it.
-const LETTERS: [(&str, char); 3] = [("backbone", 'b'), ("data", 'd'), ("attack", 'a')];
+/// The ways in which a published setting can differ from ours, each with its words in a sentence.
+const DIFFERENCES: [(&str, &str); 3] = [
+    ("backbone", "another backbone"),
+    ("data", "other data"),
+    ("attack", "the authors' own attack sets"),
+];
 
 /// LaTeX's names of the letters from α to ω.
 const GREEK: &str = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma sigma tau upsilon varphi chi psi omega";
@@ -62,9 +68,9 @@ pub(crate) fn latex(summary: &Summary) -> String {
 }
 
 fn with_minus_signs(row: &str) -> String {
-    (row.replace("& -", "& $-$").replace("[-", "[$-$"))
+    row.replace("& -", "& $-$")
+        .replace("[-", "[$-$")
         .replace(", -", ", $-$")
-        .replace("(-", "($-$")
 }
 
 fn escaped(text: &str) -> String {
@@ -105,69 +111,107 @@ fn caption(table: &Table) -> String {
     format!("{}: {metric} in %{over}.", table.name)
 }
 
+/// One of our rows, or the published figures for it.
+#[derive(Clone, Copy)]
+enum Row<'a> {
+    Ours(&'a Line),
+    Published(&'a Line),
+}
+
+impl Row<'_> {
+    fn ours(self, text: impl Fn(&Line) -> Option<String>) -> Option<String> {
+        match self {
+            Self::Ours(line) => text(line),
+            Self::Published(_) => None,
+        }
+    }
+
+    fn score(self, cell: impl Fn(&Line) -> Option<&Cell>) -> Option<String> {
+        match self {
+            Self::Ours(line) => cell(line).map(|cell| {
+                figure(&cell.score)
+                    + internal::mark(cell.seen_in_training, cell.related_to_training)
+            }),
+            Self::Published(line) => Some(number(cell(line)?.published.as_ref()?.value, false)),
+        }
+    }
+
+    fn gain(self, gain: impl Fn(&Line) -> &Option<Gain>) -> Option<String> {
+        match self {
+            Self::Ours(line) => {
+                let Gain { gain, interval, .. } = gain(line).as_ref()?;
+                let [mean, low, high] =
+                    [gain.mean, interval[0], interval[1]].map(|it| number(it, true));
+                Some(format!("{mean} [{low}, {high}]"))
+            }
+            Self::Published(line) => {
+                Some(number(gain(line).as_ref()?.published.as_ref()?.value, true))
+            }
+        }
+    }
+}
+
+fn published(line: &Line) -> impl Iterator<Item = &Published> {
+    let cells = line.sets.iter().chain(&line.accuracy);
+    let gain = line.attacked_gain.iter().flat_map(|gain| &gain.published);
+    cells.flat_map(|cell| &cell.published).chain(gain)
+}
+
 /// Returns a table's header and rows. A column that is empty in every row is left out.
 fn grid(table: &Table) -> (Vec<String>, Vec<Vec<String>>) {
-    let column = |title: &str, cell: &dyn Fn(&Line) -> Option<String>| {
-        (
-            title.to_owned(),
-            Vec::from_iter(table.lines.iter().map(cell)),
-        )
+    let in_paper = table
+        .lines
+        .iter()
+        .filter(|line| published(line).next().is_some());
+    let ours = table.lines.iter().map(Row::Ours);
+    let rows = Vec::from_iter(ours.chain(in_paper.map(Row::Published)));
+    let mut columns = Vec::new();
+    let mut add = |title: &str, cell: &dyn Fn(Row) -> Option<String>| {
+        let cells = Vec::from_iter(rows.iter().copied().map(cell));
+        if cells.iter().any(Option::is_some) {
+            columns.push((title.to_owned(), cells));
+        }
     };
-    let mut columns = vec![
-        column("", &|line| Some(line.name.clone())),
-        column("Seeds", &|line| Some(line.seeds.to_string())),
-        column("Pre-training loss", &|line| {
-            line.pretraining_loss.map(|loss| format!("{loss:.2}"))
-        }),
-        column("Chosen on valid", &|line| {
-            line.valid.as_ref().map(|valid| figure(valid, false))
-        }),
-    ];
-    let mut sets: Vec<&Cell> = Vec::new();
-    for cell in table.lines.iter().flat_map(|line| &line.sets) {
-        sets.extend(
-            sets.iter()
-                .all(|known| known.set != cell.set)
-                .then_some(cell),
-        );
+    add("", &|row| match row {
+        Row::Ours(line) => Some(line.name.clone()),
+        Row::Published(line) => Some(format!("Published: {}", line.name)),
+    });
+    add("Seeds", &|row| {
+        row.ours(|line| Some(line.seeds.to_string()))
+    });
+    add("Pre-training loss", &|row| {
+        row.ours(|line| line.pretraining_loss.map(|loss| format!("{loss:.2}")))
+    });
+    add("Validation", &|row| {
+        row.ours(|line| line.valid.as_ref().map(figure))
+    });
+    let mut seen = HashSet::new();
+    let sets = table.lines.iter().flat_map(|line| &line.sets);
+    for Cell { set, n, .. } in sets.filter(|cell| seen.insert(&cell.set)) {
+        add(&format!("{} ({n})", internal::label(set)), &|row| {
+            row.score(|line| line.sets.iter().find(|cell| cell.set == *set))
+        });
     }
-    for Cell { set, n, .. } in sets {
-        columns.push(column(
-            &format!("{} ({n})", internal::label(set)),
-            &|line| {
-                let cell = line.sets.iter().find(|cell| cell.set == *set)?;
-                let mark = internal::mark(cell.seen_in_training, cell.related_to_training);
-                Some(figure(&cell.score, false) + mark + &beside(&cell.published, false))
-            },
-        ));
-    }
-    columns.push(column("Accuracy, clean", &|line| {
-        let cell = line.accuracy.as_ref()?;
-        Some(figure(&cell.score, false) + &beside(&cell.published, false))
-    }));
-    columns.push(column("Gain, clean", &|line| {
-        line.clean_gain.as_ref().map(gain)
-    }));
-    columns.push(column("Gain, attacked", &|line| {
-        line.attacked_gain.as_ref().map(gain)
-    }));
-    columns.push(column("Gain, unseen attacks", &|line| {
-        line.unseen_gain.as_ref().map(gain)
-    }));
-    columns.push(column("Gain, unrelated attacks", &|line| {
-        line.unrelated_gain.as_ref().map(gain)
-    }));
-    columns.retain(|(_, cells)| cells.iter().any(Option::is_some));
-    let line = |index: usize| {
-        columns
-            .iter()
-            .map(|(_, cells)| cells[index].clone().unwrap_or_default())
-            .collect()
+    add("Accuracy, clean", &|row| {
+        row.score(|line| line.accuracy.as_ref())
+    });
+    add("Gain, clean", &|row| row.gain(|line| &line.clean_gain));
+    add("Gain, attacked", &|row| {
+        row.gain(|line| &line.attacked_gain)
+    });
+    add("Gain, unseen attacks", &|row| {
+        row.gain(|line| &line.unseen_gain)
+    });
+    add("Gain, unrelated attacks", &|row| {
+        row.gain(|line| &line.unrelated_gain)
+    });
+
+    let row = |index: usize| {
+        let cells = columns.iter().map(|(_, cells)| &cells[index]);
+        cells.map(|cell| cell.clone().unwrap_or_default()).collect()
     };
-    (
-        columns.iter().map(|(title, _)| title.clone()).collect(),
-        (0..table.lines.len()).map(line).collect(),
-    )
+    let header = columns.iter().map(|(title, _)| title.clone());
+    (header.collect(), (0..rows.len()).map(row).collect())
 }
 
 fn number(value: f64, is_signed: bool) -> String {
@@ -180,47 +224,22 @@ fn number(value: f64, is_signed: bool) -> String {
     }
 }
 
-fn figure(figure: &Figure, is_signed: bool) -> String {
-    number(figure.mean, is_signed)
-        + &figure
-            .deviation
-            .map_or(String::new(), |deviation| format!(" ± {deviation:.1}"))
-}
-
-fn gain(
-    Gain {
-        gain,
-        interval: [low, high],
-        published,
-    }: &Gain,
-) -> String {
-    format!(
-        "{} [{}, {}]{}",
-        figure(gain, true),
-        number(*low, true),
-        number(*high, true),
-        beside(published, true)
-    )
-}
-
-fn beside(published: &Option<Published>, is_signed: bool) -> String {
-    published
-        .as_ref()
-        .map_or(String::new(), |Published { value, differs_in }| {
-            let letters = LETTERS.iter().filter(|(name, _)| differs_in.contains(name));
-            let marked = format!(
-                "{} {}",
-                number(*value, is_signed),
-                String::from_iter(letters.map(|(_, letter)| letter))
-            );
-            format!(" ({})", marked.trim())
-        })
+fn figure(figure: &Figure) -> String {
+    let deviation = figure.deviation.map(|it| format!(" ± {it:.1}"));
+    number(figure.mean, false) + &deviation.unwrap_or_default()
 }
 
 fn remarks(summary: &Summary) -> Vec<String> {
     let lines = || summary.tables.iter().flat_map(|table| &table.lines);
     let cells = || lines().flat_map(|line| &line.sets);
     let said = |is_needed: bool, remark: &str| is_needed.then(|| remark.to_owned());
+    let differs_in = |name| {
+        lines()
+            .flat_map(published)
+            .any(|it| it.differs_in.contains(name))
+    };
+    let differences = DIFFERENCES.iter().filter(|(name, _)| differs_in(name));
+    let differences = Vec::from_iter(differences.map(|(_, words)| *words)).join(", ");
     let remarks = [
         said(
             summary.scale == Scale::Smoke,
@@ -233,11 +252,11 @@ fn remarks(summary: &Summary) -> Vec<String> {
         ),
         said(
             lines().any(|line| line.clean_gain.is_some()),
-            "Brackets are paired 95% intervals over passages, and do not cover the seed.",
+            "Brackets are paired 95% intervals over passages, and over seeds too where a row has several.",
         ),
         said(
-            cells().any(|cell| cell.published.is_some()),
-            "In parentheses is the published figure, with b, d or a if its backbone, data or attack set is not ours.",
+            !differences.is_empty(),
+            &format!("The published setting differs from ours: {differences}."),
         ),
         said(
             cells().any(|cell| cell.seen_in_training),

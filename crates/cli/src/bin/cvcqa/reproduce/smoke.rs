@@ -21,12 +21,21 @@ pub(super) const CORPUS: &str = "generated";
 const EXAMPLES: usize = 8;
 
 pub(super) fn shrink(settings: &mut Values) {
-    let entry = settings
+    let data = settings
         .get("data")
         .and_then(Value::as_str)
-        .and_then(cvcqa_datasets::find);
+        .unwrap_or_default();
+    let task = match cvcqa_datasets::find(data) {
+        Some(entry) => Some(entry.task()),
+        // Data that the user has yet to make is known by the task that the recipe names.
+        None if !Path::new(data).exists() => {
+            let task = settings.get("task").and_then(Value::as_str);
+            task.and_then(|name| name.parse().ok())
+        }
+        None => None,
+    };
     let small = [
-        ("data", entry.map(|entry| sample_for(entry.task()).into())),
+        ("data", task.map(|task| sample_for(task).into())),
         (
             "attacks",
             settings

@@ -122,6 +122,7 @@ impl JobStore {
         };
         let data = reading
             .open(&scoring.data)?
+            .position_split(scoring.position_split == Some(true))
             .split(scoring.split.unwrap_or(Split::Test));
         let data = scoring.sample.into_iter().fold(data, cvcqa::Data::limit);
         let (data_checksum, is_partial) = data.checksum_and_is_partial()?;
@@ -296,8 +297,13 @@ impl JobStore {
         self.folder.join("runs").join(origin.key())
     }
 
+    /// A result is known by the end of its name, since another recipe or release may have named it.
     pub(super) fn result_file(&self, job: &Job) -> PathBuf {
-        self.folder.join("results").join(job.key() + ".json")
+        let (folder, suffix) = (self.folder.join("results"), job.file_suffix());
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let own = names.filter(|name| name.ends_with(&suffix) && !name.starts_with('.'));
+        folder.join(own.min().unwrap_or_else(|| job.file_name()))
     }
 }
 

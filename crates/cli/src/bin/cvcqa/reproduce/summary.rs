@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use cvcqa_attacks::Attack;
 use cvcqa_engine::Inference;
 use cvcqa_metrics::{PairedScores, mean_paired_gain};
+use distrs::StudentsT;
 use serde::Serialize;
 
 use super::plan::{Origin, Plan, Planned};
@@ -77,8 +78,10 @@ pub(crate) struct Figure {
 pub(crate) struct Gain {
     #[serde(flatten)]
     pub(crate) gain: Figure,
-    /// The confidence interval over passages, computed from each example's mean over the seeds.
+    /// The 95% confidence interval. It covers the choice of passages, and of seeds if there are several.
     pub(crate) interval: [f64; 2],
+    /// The interval over passages alone, computed from each example's mean over the seeds.
+    pub(crate) interval_over_passages: [f64; 2],
     pub(crate) published: Option<Published>,
 }
 
@@ -315,14 +318,30 @@ fn gain(
         .iter()
         .map(|([ours, theirs], passages)| PairedScores::new(ours, theirs, passages));
     let estimate = mean_paired_gain(&Vec::from_iter(paired))?;
+    let (gain, over_passages) = (Figure::of(&by_seed), [estimate.low, estimate.high]);
     Ok(Gain {
-        gain: Figure::of(&by_seed),
-        interval: [estimate.low, estimate.high],
+        interval: gain.widened_by_seeds(over_passages, by_seed.len()),
+        interval_over_passages: over_passages,
+        gain,
         published,
     })
 }
 
 impl Figure {
+    /// Adds Student's interval of the mean over `seeds` to an interval over passages. The two errors
+    /// are independent, so their squares add.
+    fn widened_by_seeds(&self, [low, high]: [f64; 2], seeds: usize) -> [f64; 2] {
+        let Some(deviation) = self.deviation else {
+            return [low, high];
+        };
+        let seeds = seeds as f64;
+        let margin = StudentsT::ppf(0.975, seeds - 1.0) * deviation / seeds.sqrt();
+        [
+            (self.mean - margin.hypot(self.mean - low)).max(-100.0),
+            (self.mean + margin.hypot(high - self.mean)).min(100.0),
+        ]
+    }
+
     fn of(values: &[f64]) -> Self {
         let count = values.len() as f64;
         let mean = values.iter().sum::<f64>() / count;
@@ -331,5 +350,21 @@ impl Figure {
             mean,
             deviation: (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Figure;
+
+    #[test]
+    fn an_interval_over_several_seeds_covers_their_spread() {
+        // Tables give t = 4.303 at two degrees of freedom: √((4.303 / √3)² + 1) = 2.678.
+        let [low, high] = Figure::of(&[-2.5, -1.5, -0.5]).widened_by_seeds([-2.5, -0.5], 3);
+        assert!((low + 4.178).abs() < 1e-3 && (high - 1.178).abs() < 1e-3);
+        assert_eq!(
+            Figure::of(&[1.0]).widened_by_seeds([0.0, 3.0], 1),
+            [0.0, 3.0]
+        );
     }
 }
