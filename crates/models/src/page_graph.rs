@@ -272,12 +272,14 @@ mod tests {
     fn the_built_in_weights_are_small_and_follow_the_cross_encoder() {
         assert!(BUILT_IN.len() < 5_000_000);
         let graph = PageGraph::built_in().unwrap();
-        let is_chosen = |logits| {
-            let scores = graph.scores(&document(logits)).into_iter();
-            Vec::from_iter(scores.map(|score| score > graph.config().threshold))
-        };
-        assert_eq!(is_chosen(&[9.0, -11.0])[..2], [false, true]);
-        assert_eq!(is_chosen(&[-11.0, -11.0]), [false; 3]);
+        let liked = graph.scores(&document(&[9.0, -11.0]));
+        let disliked = graph.scores(&document(&[-11.0, -11.0]));
+        assert_eq!(liked[0], 0.0, "a heading is never chosen");
+        assert!(
+            liked[1] > liked[2] && liked[1] > disliked[1],
+            "{liked:?} {disliked:?}"
+        );
+        assert!(disliked.iter().all(|&it| it < graph.config().threshold));
         assert!(graph.scores(&DocumentGraph::default()).is_empty());
     }
 }

@@ -20,7 +20,7 @@ fn tunings(baseline: Baseline) -> &'static str {
         Baseline::InferOnnx => "--keep-freed-memory --unpadded",
         Baseline::TrainTunedBf16 => "--keep-freed-memory --max-examples 4",
         Baseline::InferOnnxInt8 => "--keep-freed-memory --unpadded",
-        Baseline::InferOpenvinoInt8 => "--keep-freed-memory --max-sequences 3",
+        Baseline::InferOpenvinoInt8 => "--keep-freed-memory --max-sequences 6",
         Baseline::TrainPaper | Baseline::FirstAnswer | Baseline::TrainF32 | Baseline::InferF32 => {
             ""
         }

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
+use rayon::prelude::*;
 
 /// A tile of the result is this many rows by two vectors: twelve sums, which with two vectors of
 /// the right operand and one of the left fill the sixteen registers of AVX2.
@@ -14,6 +15,12 @@ pub(super) const TILE_ROWS: usize = 6;
 const WIDEST_TILE: usize = 32;
 /// The most terms summed in one go, so that a panel's part stays in the first-level cache.
 const DEPTH_BLOCK: usize = 384;
+/// The rows that are transposed together, so that their part of a panel stays in the first-level cache.
+const TRANSPOSED_ROWS: usize = 128;
+/// The columns of a weight that one task packs.
+const TASK_COLUMNS: usize = 4 * WIDEST_TILE;
+/// The values in a cache line.
+const LINE: usize = 16;
 
 /// A strided matrix within a slice. Every element lies inside the slice, by construction.
 #[derive(Clone, Copy)]
@@ -101,10 +108,15 @@ impl<'a> View<'a> {
                 source.column_stride == 1,
                 "a view is contiguous along rows or columns"
             );
-            for column in 0..self.columns {
-                let panel = &mut packed[column / WIDTH * self.rows..][..self.rows];
-                for (piece, &value) in panel.iter_mut().zip(source.row(column)) {
-                    piece[column % WIDTH] = value;
+            let firsts = (0..self.columns).step_by(WIDTH);
+            for (first_column, panel) in firsts.zip(packed.chunks_mut(self.rows)) {
+                for (part, pieces) in panel.chunks_mut(TRANSPOSED_ROWS).enumerate() {
+                    for lane in 0..WIDTH.min(self.columns - first_column) {
+                        let values = &source.row(first_column + lane)[part * TRANSPOSED_ROWS..];
+                        for (piece, &value) in pieces.iter_mut().zip(values) {
+                            piece[lane] = value;
+                        }
+                    }
                 }
             }
         }
@@ -122,37 +134,50 @@ pub(super) struct Panels {
 }
 
 impl Panels {
+    /// Packs a weight, on all threads.
     pub(super) fn of(right: View) -> Self {
         let mut panels = Self::default();
-        panels.load(right);
+        let (parts, arch) = (panels.room_for(right), arch());
+        let parts = parts.par_chunks_mut(right.rows * TASK_COLUMNS);
+        parts.enumerate().for_each(|(index, part)| {
+            let first = index * TASK_COLUMNS;
+            let columns = first..right.columns.min(first + TASK_COLUMNS);
+            arch.dispatch(Pack(right.columns(columns), part));
+        });
         panels
     }
 
     /// Replaces the contents, reusing the memory.
     pub(super) fn load(&mut self, right: View) {
-        const LINE_BYTES: usize = 64;
-        struct Load<'a>(View<'a>, &'a mut [f32]);
-        impl WithSimd for Load<'_> {
-            type Output = ();
-            #[inline(always)]
-            fn with_simd<S: Simd>(self, _: S) {
-                match 2 * S::F32_LANES {
-                    2 => self.0.pack::<2>(self.1),
-                    8 => self.0.pack::<8>(self.1),
-                    16 => self.0.pack::<16>(self.1),
-                    32 => self.0.pack::<32>(self.1),
-                    width => unreachable!("pulp has no vectors of {} lanes", width / 2),
-                }
-            }
-        }
+        arch().dispatch(Pack(right, self.room_for(right)));
+    }
 
-        let length = right.rows * right.columns.next_multiple_of(WIDEST_TILE) + LINE_BYTES;
-        if self.storage.len() < length {
-            self.storage = vec![0.0; length];
+    fn room_for(&mut self, right: View) -> &mut [f32] {
+        let length = right.rows * right.columns.next_multiple_of(WIDEST_TILE);
+        if self.storage.len() < length + LINE {
+            self.storage = vec![0.0; length + LINE];
         }
-        self.offset = self.storage.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<f32>();
+        self.offset = (self.storage.as_ptr().addr() / size_of::<f32>()).wrapping_neg() % LINE;
         (self.depth, self.columns) = (right.rows, right.columns);
-        arch().dispatch(Load(right, &mut self.storage[self.offset..]));
+        &mut self.storage[self.offset..][..length]
+    }
+}
+
+/// Copies a view into panels as wide as the instruction set's tile.
+struct Pack<'a>(View<'a>, &'a mut [f32]);
+
+impl WithSimd for Pack<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        match 2 * S::F32_LANES {
+            2 => self.0.pack::<2>(self.1),
+            8 => self.0.pack::<8>(self.1),
+            16 => self.0.pack::<16>(self.1),
+            32 => self.0.pack::<32>(self.1),
+            width => unreachable!("pulp has no vectors of {} lanes", width / 2),
+        }
     }
 }
 
@@ -259,11 +284,23 @@ impl WithSimd for Product<'_> {
                         ..view
                     };
                     let output = &mut output[tile * TILE_ROWS * stride + first_column..];
+                    // A large weight comes from memory, so each tile fetches a share of the next panel.
+                    let share = tile * (terms / 4) * LINE % (terms * width);
+                    let next = panel
+                        .as_ptr()
+                        .cast::<f32>()
+                        .wrapping_add(width * depth + share);
                     // Two copies of the product, so that the usual one's sums stay in registers.
                     if rows == TILE_ROWS && columns == width {
-                        store_whole(simd, output, stride, tile_product(simd, left, panel), add);
+                        store_whole(
+                            simd,
+                            output,
+                            stride,
+                            tile_product(simd, left, panel, next),
+                            add,
+                        );
                     } else {
-                        let sums = tile_product(simd, left, panel);
+                        let sums = tile_product(simd, left, panel, next);
                         store_edge::<S>(output, stride, [rows, columns], sums, add);
                     }
                 }
@@ -275,8 +312,14 @@ impl WithSimd for Product<'_> {
 type Tile<S> = [[<S as Simd>::f32s; 2]; TILE_ROWS];
 
 /// The first `panel.len()` columns of `left` times `panel`. Missing rows repeat the last one.
+/// A cache line from `next` on is prefetched for every four terms.
 #[inline(always)]
-fn tile_product<S: Simd>(simd: S, left: View, panel: &[[S::f32s; 2]]) -> Tile<S> {
+fn tile_product<S: Simd>(
+    simd: S,
+    left: View,
+    panel: &[[S::f32s; 2]],
+    mut next: *const f32,
+) -> Tile<S> {
     let last = (left.rows - 1) * left.row_stride + (panel.len() - 1) * left.column_stride;
     assert!(last < left.values.len());
     let mut starts = [left.values.as_ptr(); TILE_ROWS];
@@ -302,10 +345,26 @@ fn tile_product<S: Simd>(simd: S, left: View, panel: &[[S::f32s; 2]]) -> Tile<S>
         };
     }
     for four in fours {
+        prefetch(next);
+        next = next.wrapping_add(LINE);
         add_terms!(four);
     }
     add_terms!(rest);
     sums
+}
+
+/// Asks for a line to be brought into the second-level cache.
+#[inline(always)]
+fn prefetch(address: *const f32) {
+    // SAFETY: a prefetch is only a hint, and never faults, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code)]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }
 
 #[inline(always)]
@@ -368,7 +427,7 @@ mod tests {
         /// Small integers keep every sum exact, so the results must be equal.
         #[test]
         fn products_equal_the_triple_loop(
-            (rows, depth, columns) in (1..20usize, 1..600usize, 1..70usize),
+            (rows, depth, columns) in (1..20usize, 1..600usize, 1..170usize),
             [scalar, packed, transposed, add]: [bool; 4],
         ) {
             SCALAR.set(scalar);

@@ -55,6 +55,9 @@ impl Right {
     }
 
     pub(super) fn of(view: View, operands: Operands) -> Self {
+        if operands == Operands::F32 {
+            return Self::F32(Panels::of(view));
+        }
         let mut right = Self::empty(operands);
         right.load(view);
         right

@@ -214,7 +214,7 @@ fn plan_run<'a>(
             .filter_map(|name| settings.remove_entry(name)),
     );
     scoring.extend(
-        ["data", "task", "format", "position-split"]
+        ["data", "task", "format"]
             .into_iter()
             .filter_map(|name| Some((name.into(), settings.get(name)?.clone()))),
     );
@@ -226,6 +226,7 @@ fn plan_run<'a>(
     let mut scoring = ConfigOverrides::default()
         .with_all(&scoring)
         .apply(Scoring::default())?;
+    scoring.position_split = settings.get("position-split").and_then(Value::as_bool);
     if !layout.is_empty() {
         scoring.layout = Some(serde_json::from_value(layout.into())?);
     }
