@@ -9,7 +9,7 @@ use crate::text::{keywords, terms, word_score, word_weight};
 
 /// A passage ends with the node that takes it past this length.
 const PASSAGE_BYTES: usize = 800;
-/// How much of a passage's text a reranker reads. Reading all of it takes twice as long, and ranks no better.
+/// How much of a passage's text a reranker reads. Reading all of it ranks no better.
 const OPENING_BYTES: usize = 400;
 /// A word of at least this many letters also matches the longer words that begin with it.
 const PREFIX_LETTERS: usize = 4;
