@@ -8,19 +8,19 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-/// A tile of the result is this many rows by two vectors: twelve sums, which with two vectors of
-/// the right operand and one of the left fill the sixteen registers of AVX2.
-pub(super) const TILE_ROWS: usize = 6;
-/// The widest tile: two AVX-512 vectors.
-const WIDEST_TILE: usize = 32;
-/// The most terms summed in one go, so that a panel's part stays in the first-level cache.
+/// A tile of the result is this many rows by one panel, which is two vectors wide. Its twelve sums and
+/// their operands fill the 16 registers of AVX2. With 32 registers, a tile is two panels wide.
+const TILE_ROWS: usize = 6;
+/// The widest panel: two AVX-512 vectors.
+const WIDEST_PANEL: usize = 32;
+/// The most terms summed in one go, so that a panel's part stays in the cache.
 const DEPTH_BLOCK: usize = 384;
 /// The rows that are transposed together, so that their part of a panel stays in the first-level cache.
 const TRANSPOSED_ROWS: usize = 128;
 /// The columns of a weight that one task packs.
-const TASK_COLUMNS: usize = 4 * WIDEST_TILE;
+const TASK_COLUMNS: usize = 4 * WIDEST_PANEL;
 /// The values in a cache line.
-const LINE: usize = 16;
+pub(super) const LINE: usize = 16;
 
 /// A strided matrix within a slice. Every element lies inside the slice, by construction.
 #[derive(Clone, Copy)]
@@ -153,7 +153,7 @@ impl Panels {
     }
 
     fn room_for(&mut self, right: View) -> &mut [f32] {
-        let length = right.rows * right.columns.next_multiple_of(WIDEST_TILE);
+        let length = right.rows * right.columns.next_multiple_of(WIDEST_PANEL);
         if self.storage.len() < length + LINE {
             self.storage = vec![0.0; length + LINE];
         }
@@ -256,52 +256,81 @@ impl WithSimd for Product<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self {
-            output,
-            stride,
-            left: Left { view, tile_stride },
-            right,
-            mode,
-        } = self;
-        let (depth, width) = (right.depth, 2 * S::F32_LANES);
-        let block = depth.div_ceil(depth.div_ceil(DEPTH_BLOCK));
-
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let Panels { depth, columns, .. } = *self.right;
+        let (block, width) = (
+            depth.div_ceil(depth.div_ceil(DEPTH_BLOCK)),
+            2 * S::F32_LANES,
+        );
+        let panels = columns.div_ceil(width);
+        let paired = if S::REGISTER_COUNT >= 32 {
+            panels / 2 * 2
+        } else {
+            0
+        };
         for first_term in (0..depth).step_by(block) {
-            let terms = block.min(depth - first_term);
-            let add = mode == Mode::Add || first_term > 0;
-            for first_column in (0..right.columns).step_by(width) {
-                let start = right.offset + first_column * depth + first_term * width;
-                let (panel, _) = S::as_simd_f32s(&right.storage[start..][..terms * width]);
-                let (panel, _) = panel.as_chunks();
-                let columns = width.min(right.columns - first_column);
-                for tile in 0..view.rows.div_ceil(TILE_ROWS) {
-                    let rows = TILE_ROWS.min(view.rows - tile * TILE_ROWS);
-                    let start = tile * tile_stride + first_term * view.column_stride;
-                    let left = View {
-                        values: &view.values[start..],
-                        rows,
-                        ..view
-                    };
-                    let output = &mut output[tile * TILE_ROWS * stride + first_column..];
-                    // A large weight comes from memory, so each tile fetches a share of the next panel.
-                    let share = tile * (terms / 4) * LINE % (terms * width);
-                    let next = panel
-                        .as_ptr()
-                        .cast::<f32>()
-                        .wrapping_add(width * depth + share);
-                    // Two copies of the product, so that the usual one's sums stay in registers.
-                    if rows == TILE_ROWS && columns == width {
-                        store_whole(
-                            simd,
-                            output,
-                            stride,
-                            tile_product(simd, left, panel, next),
-                            add,
-                        );
-                    } else {
-                        let sums = tile_product(simd, left, panel, next);
-                        store_edge::<S>(output, stride, [rows, columns], sums, add);
+            let terms = first_term..depth.min(first_term + block);
+            for panel in (0..paired).step_by(2) {
+                self.by_panels::<S, 2>(simd, panel, terms.clone());
+            }
+            for panel in paired..panels {
+                self.by_panels::<S, 1>(simd, panel, terms.clone());
+            }
+        }
+    }
+}
+
+impl Product<'_> {
+    /// Multiplies some terms of every row by `PANELS` neighbouring panels.
+    #[inline(always)]
+    fn by_panels<S: Simd, const PANELS: usize>(
+        &mut self,
+        simd: S,
+        first_panel: usize,
+        terms: Range<usize>,
+    ) {
+        let (Left { view, tile_stride }, right, stride) = (self.left, self.right, self.stride);
+        let width = 2 * S::F32_LANES;
+        let first_column = first_panel * width;
+        let columns = (PANELS * width).min(right.columns - first_column);
+        let add = self.mode == Mode::Add || terms.start > 0;
+        let panels: [&[[S::f32s; 2]]; PANELS] = std::array::from_fn(|index| {
+            let start = right.offset + (first_panel + index) * width * right.depth;
+            let values = &right.storage[start..][terms.start * width..terms.end * width];
+            S::as_simd_f32s(values).0.as_chunks().0
+        });
+        for tile in 0..view.rows.div_ceil(TILE_ROWS) {
+            let rows = TILE_ROWS.min(view.rows - tile * TILE_ROWS);
+            let left = View {
+                values: &view.values[tile * tile_stride + terms.start * view.column_stride..],
+                rows,
+                ..view
+            };
+            let output = &mut self.output[tile * TILE_ROWS * stride + first_column..];
+            for row in 0..TILE_ROWS {
+                for column in (0..PANELS * width).step_by(LINE) {
+                    prefetch(output.as_ptr().wrapping_add(row * stride + column));
+                }
+            }
+            // A large weight comes from memory, so each tile fetches a share of the next panels.
+            let share = tile * (terms.len() / 4) * LINE % (terms.len() * width);
+            let ahead = PANELS * width * right.depth + share;
+            let sums = tile_product(simd, left, panels, ahead);
+            if rows == TILE_ROWS && columns == PANELS * width {
+                store(simd, output, stride, sums, add);
+            } else {
+                // Through a whole tile, since sums that are indexed at run time would leave the registers.
+                let mut whole = [[0.0; 2 * WIDEST_PANEL]; TILE_ROWS];
+                store(
+                    simd,
+                    whole.as_flattened_mut(),
+                    2 * WIDEST_PANEL,
+                    sums,
+                    false,
+                );
+                for (row, sums) in whole[..rows].iter().enumerate() {
+                    for (target, &sum) in output[row * stride..][..columns].iter_mut().zip(sums) {
+                        *target = if add { *target + sum } else { sum };
                     }
                 }
             }
@@ -309,53 +338,64 @@ impl WithSimd for Product<'_> {
     }
 }
 
-type Tile<S> = [[<S as Simd>::f32s; 2]; TILE_ROWS];
+/// Sums as `[rows, panels, 2 vectors]`.
+type Tile<S, const PANELS: usize> = [[[<S as Simd>::f32s; 2]; PANELS]; TILE_ROWS];
 
-/// The first `panel.len()` columns of `left` times `panel`. Missing rows repeat the last one.
-/// A cache line from `next` on is prefetched for every four terms.
+/// The first columns of `left` times `panels`, which have one length. Missing rows repeat the last one.
+/// For every four terms, a cache line is prefetched from `ahead` values after each panel's start.
 #[inline(always)]
-fn tile_product<S: Simd>(
+fn tile_product<S: Simd, const PANELS: usize>(
     simd: S,
     left: View,
-    panel: &[[S::f32s; 2]],
-    mut next: *const f32,
-) -> Tile<S> {
-    let last = (left.rows - 1) * left.row_stride + (panel.len() - 1) * left.column_stride;
+    panels: [&[[S::f32s; 2]]; PANELS],
+    mut ahead: usize,
+) -> Tile<S, PANELS> {
+    let terms = panels[0].len();
+    let last = (left.rows - 1) * left.row_stride + (terms - 1) * left.column_stride;
     assert!(last < left.values.len());
     let mut starts = [left.values.as_ptr(); TILE_ROWS];
     for (row, start) in starts.iter_mut().enumerate() {
         *start = start.wrapping_add(row.min(left.rows - 1) * left.row_stride);
     }
 
-    let mut sums = [[simd.splat_f32s(0.0); 2]; TILE_ROWS];
-    let (fours, rest) = panel.as_chunks::<4>();
+    let mut sums = [[[simd.splat_f32s(0.0); 2]; PANELS]; TILE_ROWS];
     let mut offset = 0;
-    macro_rules! add_terms {
-        ($terms:expr) => {
-            for &[low, high] in $terms {
-                for row in 0..TILE_ROWS {
-                    // SAFETY: the index is at most `last`, which is checked above.
-                    #[expect(unsafe_code)]
-                    let factor = simd.splat_f32s(unsafe { *starts[row].add(offset) });
-                    sums[row][0] = simd.mul_add_e_f32s(factor, low, sums[row][0]);
-                    sums[row][1] = simd.mul_add_e_f32s(factor, high, sums[row][1]);
+    macro_rules! add_term {
+        ($right:expr) => {
+            let right: [[S::f32s; 2]; PANELS] = std::array::from_fn($right);
+            for row in 0..TILE_ROWS {
+                // SAFETY: the index is at most `last`, which is checked above.
+                #[expect(unsafe_code)]
+                let factor = simd.splat_f32s(unsafe { *starts[row].add(offset) });
+                for panel in 0..PANELS {
+                    for half in 0..2 {
+                        let sum = &mut sums[row][panel][half];
+                        *sum = simd.mul_add_e_f32s(factor, right[panel][half], *sum);
+                    }
                 }
-                offset += left.column_stride;
             }
+            offset += left.column_stride;
         };
     }
-    for four in fours {
-        prefetch(next);
-        next = next.wrapping_add(LINE);
-        add_terms!(four);
+    let fours = panels.map(|panel| &panel.as_chunks::<4>().0[..terms / 4]);
+    for four in 0..terms / 4 {
+        for panel in panels {
+            prefetch(panel.as_ptr().cast::<f32>().wrapping_add(ahead));
+        }
+        ahead += LINE;
+        for term in 0..4 {
+            add_term!(|panel| fours[panel][four][term]);
+        }
     }
-    add_terms!(rest);
+    for term in terms / 4 * 4..terms {
+        add_term!(|panel| panels[panel][term]);
+    }
     sums
 }
 
 /// Asks for a line to be brought into the second-level cache.
 #[inline(always)]
-fn prefetch(address: *const f32) {
+pub(super) fn prefetch(address: *const f32) {
     // SAFETY: a prefetch is only a hint, and never faults, whatever the address.
     #[cfg(target_arch = "x86_64")]
     #[expect(unsafe_code)]
@@ -368,32 +408,23 @@ fn prefetch(address: *const f32) {
 }
 
 #[inline(always)]
-fn store_whole<S: Simd>(simd: S, output: &mut [f32], stride: usize, sums: Tile<S>, add: bool) {
+fn store<S: Simd, const PANELS: usize>(
+    simd: S,
+    output: &mut [f32],
+    stride: usize,
+    sums: Tile<S, PANELS>,
+    add: bool,
+) {
     for row in 0..TILE_ROWS {
-        let (target, _) = S::as_mut_simd_f32s(&mut output[row * stride..][..2 * S::F32_LANES]);
-        for half in 0..2 {
-            let sum = sums[row][half];
-            target[half] = if add {
-                simd.add_f32s(target[half], sum)
+        let values = &mut output[row * stride..][..PANELS * 2 * S::F32_LANES];
+        let (targets, _) = S::as_mut_simd_f32s(values);
+        for vector in 0..2 * PANELS {
+            let sum = sums[row][vector / 2][vector % 2];
+            targets[vector] = if add {
+                simd.add_f32s(targets[vector], sum)
             } else {
                 sum
             };
-        }
-    }
-}
-
-#[inline(always)]
-fn store_edge<S: Simd>(
-    output: &mut [f32],
-    stride: usize,
-    [rows, columns]: [usize; 2],
-    sums: Tile<S>,
-    add: bool,
-) {
-    for (row, sums) in sums.iter().enumerate().take(rows) {
-        let sums: &[f32] = bytemuck::cast_slice(sums);
-        for (target, &sum) in output[row * stride..][..columns].iter_mut().zip(sums) {
-            *target = if add { *target + sum } else { sum };
         }
     }
 }

@@ -8,6 +8,7 @@
 use std::arch::x86_64::*;
 
 use super::Sums;
+use crate::cpu::matmul::{LINE, prefetch};
 use crate::cpu::tiled::{BLOCK, SIDE, Step, amx};
 
 /// An extension that this processor has: only [`Self::available`] makes one.
@@ -63,9 +64,9 @@ impl Kernel {
         unsafe {
             match (self.0, &self.1) {
                 (_, Some(registers)) => registers.sum_int8(operands, turn, &mut sums.0),
-                (Kind::Avx512Vnni, _) => with_avx512_vnni(operands, sums),
-                (Kind::AvxVnni, _) => with_avx_vnni(operands, sums),
-                (Kind::Amx | Kind::Avx2, _) => with_avx2(operands, sums),
+                (Kind::Avx512Vnni, _) => with_avx512_vnni(operands, turn, sums),
+                (Kind::AvxVnni, _) => with_avx_vnni(operands, turn, sums),
+                (Kind::Amx | Kind::Avx2, _) => with_avx2(operands, turn, sums),
             }
         }
     }
@@ -73,13 +74,22 @@ impl Kernel {
 
 /// Sums `$rows` rows by two vectors of `$lanes` columns at a time, in registers.
 macro_rules! sum_block {
-    ($operands:expr, $sums:expr, $rows:literal x $lanes:literal, $vector:ty, $splat:ident, $add_products:expr) => {{
+    ($operands:expr, $turn:expr, $sums:expr, $rows:literal x $lanes:literal, $vector:ty, $splat:ident, $add_products:expr) => {{
         let [left, right] = $operands;
+        // Weights come from memory, so the first four turns each fetch a quarter of the next block.
+        let quarter = size_of_val(right) / size_of::<f32>() / 4;
+        let end = right.as_ptr_range().end.cast::<f32>();
+        let mut ahead = end.wrapping_add(quarter * $turn.min(3));
         for first_column in (0..BLOCK).step_by(2 * $lanes) {
             for first_row in (0..BLOCK).step_by($rows) {
                 let mut sums = [[$splat(0); 2]; $rows];
                 for (left, right) in left.iter().zip(right) {
                     let rows = &left[first_row / SIDE].0[first_row % SIDE..][..$rows];
+                    // A quarter of a step is 8 lines, shared among the passes over it.
+                    for _ in 0..usize::div_ceil(8 * $rows * 2 * $lanes, BLOCK * BLOCK) {
+                        prefetch(ahead);
+                        ahead = ahead.wrapping_add(LINE);
+                    }
                     for word in 0..SIDE {
                         let mut weights = [$splat(0); 2];
                         for (half, weights) in weights.iter_mut().enumerate() {
@@ -111,22 +121,22 @@ macro_rules! sum_block {
 }
 
 #[target_feature(enable = "avx512vnni")]
-fn with_avx512_vnni(operands: [&[Step]; 2], sums: &mut Sums) {
-    sum_block!(operands, sums, 8 x 16, __m512i, _mm512_set1_epi32, _mm512_dpbusd_epi32);
+fn with_avx512_vnni(operands: [&[Step]; 2], turn: usize, sums: &mut Sums) {
+    sum_block!(operands, turn, sums, 8 x 16, __m512i, _mm512_set1_epi32, _mm512_dpbusd_epi32);
 }
 
 #[target_feature(enable = "avxvnni")]
-fn with_avx_vnni(operands: [&[Step]; 2], sums: &mut Sums) {
-    sum_block!(operands, sums, 4 x 8, __m256i, _mm256_set1_epi32, _mm256_dpbusd_avx_epi32);
+fn with_avx_vnni(operands: [&[Step]; 2], turn: usize, sums: &mut Sums) {
+    sum_block!(operands, turn, sums, 4 x 8, __m256i, _mm256_set1_epi32, _mm256_dpbusd_avx_epi32);
 }
 
 #[target_feature(enable = "avx2")]
-fn with_avx2(operands: [&[Step]; 2], sums: &mut Sums) {
+fn with_avx2(operands: [&[Step]; 2], turn: usize, sums: &mut Sums) {
     // With the weight's sign moved to the input, a pair of products is at most 2 × 127², which fits.
     let add_products = |sums, inputs, weights| {
         let pairs =
             _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8(inputs, weights));
         _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
     };
-    sum_block!(operands, sums, 4 x 8, __m256i, _mm256_set1_epi32, add_products);
+    sum_block!(operands, turn, sums, 4 x 8, __m256i, _mm256_set1_epi32, add_products);
 }
