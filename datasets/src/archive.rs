@@ -10,29 +10,23 @@ use flate2::read::MultiGzDecoder;
 use tar::{Archive, EntryType};
 use zip::ZipArchive;
 
-/// Extracts the named files from the folder `root` of a zip archive, directly into `folder`.
-pub(crate) fn extract_zip(
+/// Extracts the file `name`, in the folder `root` of a zip archive, to `path`.
+pub(crate) fn extract_member(
     archive: &Path,
     root: &str,
-    names: &[&str],
-    folder: &Path,
+    name: &str,
+    path: &Path,
 ) -> io::Result<()> {
     let mut archive = ZipArchive::new(BufReader::new(File::open(archive)?))?;
-    fs::create_dir_all(folder)?;
-    for name in names {
-        let member = format!("{root}/{name}");
-        let mut reader = archive
-            .by_name(&member)
-            .map_err(|cause| io::Error::other(format!("{member}: {cause}")))?;
-        let mut file = File::create(folder.join(name))?;
-        io::copy(&mut reader, &mut file)?;
-        file.sync_all()?;
-    }
-    Ok(())
+    let member = format!("{root}/{name}");
+    let mut reader = archive
+        .by_name(&member)
+        .map_err(|cause| io::Error::other(format!("{member}: {cause}")))?;
+    io::copy(&mut reader, &mut File::create(path)?).map(drop)
 }
 
-/// Extracts the regular files below `root` from a `.tar.gz` archive. A link among them, or any path
-/// that leads outside `folder`, is an error.
+/// Extracts the regular files below `root` of a `.tar.gz` archive, directly into `folder`. A link among
+/// them, or any path that leads outside `folder`, is an error.
 pub(crate) fn extract_tarball(archive: &Path, root: &str, folder: &Path) -> io::Result<()> {
     let mut archive = Archive::new(MultiGzDecoder::new(File::open(archive)?));
     for member in archive.entries()? {
@@ -45,12 +39,13 @@ pub(crate) fn extract_tarball(archive: &Path, root: &str, folder: &Path) -> io::
         {
             return Err(refuse("leads outside the archive's folder"));
         }
-        if !folder.join(&name).starts_with(folder.join(root)) {
+        let whole = folder.join(&name);
+        let Ok(below_root) = whole.strip_prefix(folder.join(root)) else {
             continue;
-        }
+        };
         match member.header().entry_type() {
             EntryType::Regular => {
-                let path = folder.join(&name);
+                let path = folder.join(below_root);
                 fs::create_dir_all(path.parent().unwrap_or(folder))?;
                 // Copying the contents ignores the permissions that the archive records.
                 io::copy(&mut member, &mut File::create(path)?)?;

@@ -2,9 +2,11 @@
 
 use std::{
     fs::{self, File},
+    io,
     path::{Path, PathBuf},
 };
 
+use cvcqa_data::atomic::write_atomically;
 use tempfile::TempDir;
 
 use super::Store;
@@ -36,8 +38,11 @@ impl Store {
         compression: Compression,
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
-        let staging = self.download_to_staging(name, file, compression, on_event)?;
-        install(staging.path(), &[file.name], &self.cached_folder(name)?)
+        let url = self.url(name, file, compression);
+        install(&self.cached_folder(name)?, file.name, |staged| {
+            self.downloader
+                .download(&url, file, compression, staged, on_event)
+        })
     }
 
     /// Decompresses the user's own copy of a file into the cache's folder `name`.
@@ -53,11 +58,10 @@ impl Store {
             source,
         };
         let reader = compression.decoder(File::open(compressed).map_err(read_error)?);
-        let staging = self.staging()?;
-        let staged = staging.path().join(file.name);
         let origin = compressed.display().to_string();
-        save_verified(reader, &origin, read_error, file, &staged, &mut |_| {})?;
-        install(staging.path(), &[file.name], &self.cached_folder(name)?)
+        install(&self.cached_folder(name)?, file.name, |staged| {
+            save_verified(reader, &origin, read_error, file, staged, &mut |_| {})
+        })
     }
 
     /// Downloads a `.tar.gz` archive, whose folder `root` becomes the cache's folder `name`.
@@ -69,16 +73,13 @@ impl Store {
         is_cached: impl Fn() -> bool,
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
-        let staging = self.download_to_staging(name, file, Compression::None, on_event)?;
-        let extracted = staging.path().join("extracted");
-        archive::extract_tarball(&staging.path().join(file.name), root, &extracted)
-            .map_err(Error::unpack(file.name))?;
-        let folder = self.cached_folder(name)?;
-        match fs::rename(extracted.join(root), &folder) {
-            // Another process may have finished the same download first.
-            Err(_) if is_cached() => Ok(()),
-            moved => moved.map_err(Error::write(&folder)),
-        }
+        let temporary = self.download_archive(name, file, on_event)?;
+        let installed = install(self.cache_root()?, name, |staged| {
+            archive::extract_tarball(&temporary.path().join(file.name), root, staged)
+                .map_err(Error::unpack(file.name))
+        });
+        // Another process may have finished the same download first.
+        if is_cached() { Ok(()) } else { installed }
     }
 
     /// Downloads a zip archive, and puts these members of its folder `root` into the cache's
@@ -91,37 +92,31 @@ impl Store {
         members: &[&str],
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
-        let staging = self.download_to_staging(name, file, Compression::None, on_event)?;
-        let extracted = staging.path().join("extracted");
-        archive::extract_zip(&staging.path().join(file.name), root, members, &extracted)
-            .map_err(Error::unpack(file.name))?;
-        let folder = self.cached_folder(name)?;
-        // Renaming the folder makes all the splits appear at once. It fails if the folder has files.
-        fs::rename(&extracted, &folder).or_else(|_| install(&extracted, members, &folder))
+        let temporary = self.download_archive(name, file, on_event)?;
+        members.iter().try_for_each(|member| {
+            install(&self.cached_folder(name)?, member, |staged| {
+                archive::extract_member(&temporary.path().join(file.name), root, member, staged)
+                    .map_err(Error::unpack(file.name))
+            })
+        })
     }
 
-    fn download_to_staging(
+    /// Downloads an archive into a temporary folder. That is in the cache, since the system's own may be small.
+    fn download_archive(
         &self,
         name: &str,
         file: &RemoteFile,
-        compression: Compression,
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<TempDir, Error> {
-        let staging = self.staging()?;
-        let url = self.url(name, file, compression);
-        let staged = staging.path().join(file.name);
-        self.downloader
-            .download(&url, file, compression, &staged, on_event)?;
-        Ok(staging)
-    }
-
-    /// Makes a temporary folder. It is in the cache, because a rename is atomic only within one
-    /// file system.
-    fn staging(&self) -> Result<TempDir, Error> {
         let cache = self.cache_root()?;
-        fs::create_dir_all(cache)
+        let temporary = fs::create_dir_all(cache)
             .and_then(|()| TempDir::with_prefix_in(".partial-", cache))
-            .map_err(Error::write(cache))
+            .map_err(Error::write(cache))?;
+        let url = self.url(name, file, Compression::None);
+        let path = temporary.path().join(file.name);
+        self.downloader
+            .download(&url, file, Compression::None, &path, on_event)?;
+        Ok(temporary)
     }
 
     fn cache_root(&self) -> Result<&Path, Error> {
@@ -129,11 +124,15 @@ impl Store {
     }
 }
 
-/// Moves the named files from `staging` to `folder`.
-fn install(staging: &Path, names: &[&str], folder: &Path) -> Result<(), Error> {
-    fs::create_dir_all(folder).map_err(Error::write(folder))?;
-    names.iter().try_for_each(|name| {
-        let path = folder.join(name);
-        fs::rename(staging.join(name), &path).map_err(Error::write(&path))
+/// Lets `fill` make the file or folder `name` in `folder`. A failure leaves no empty folder behind.
+fn install(
+    folder: &Path,
+    name: &str,
+    fill: impl FnOnce(&Path) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let path = folder.join(name);
+    write_atomically(&path, |staged| fill(staged).map_err(io::Error::other)).map_err(|error| {
+        fs::remove_dir(folder).ok();
+        error.downcast().unwrap_or_else(Error::write(&path))
     })
 }
