@@ -1,4 +1,8 @@
-"""CVC training and inference in PyTorch, in bf16 on a CUDA GPU, or else in f32 on the CPU."""
+"""CVC training and inference in PyTorch, in bf16 on a CUDA GPU, or else in f32 on the CPU.
+
+It warms up on every batch, and prints `train_seconds` and `infer_seconds` for all but the first.
+`check` is the mean absolute pooled output of the first batch.
+"""
 
 import copy
 import json

@@ -1,4 +1,9 @@
-"""Inference on the full view in ONNX Runtime, with fused operators, in f32 or dynamic int8."""
+"""Inference on the full view in ONNX Runtime, with fused operators, in f32 or dynamic int8.
+
+`--prepare` writes the graph, and keeps it only if it matches transformers within 1e-4. The timed
+run does not import torch. `--int8` has a scale for each output, and `--unpadded` allows ONNX
+Runtime's flash attention.
+"""
 
 import argparse
 import re

@@ -1,4 +1,7 @@
-"""How the inference baselines divide a batch into forward calls, and what they report."""
+"""How the inference baselines divide a batch into forward calls, and what they report.
+
+With `--max-sequences`, each batch is first sorted by length.
+"""
 
 import argparse
 import itertools

@@ -1,4 +1,8 @@
-"""Hugging Face's question-answering format behind FastAPI, with dynamic batching in PyTorch."""
+"""Hugging Face's question-answering format behind FastAPI, with dynamic batching in PyTorch.
+
+It has uvloop, batching on a thread of its own, batches sorted by length, SDPA, and PyTorch's
+dynamic quantisation for int8. Its passes of 1,536 tokens were not tuned.
+"""
 
 import argparse
 import asyncio

@@ -1,4 +1,9 @@
-"""CVC training in PyTorch as the paper ran it: padded to full length, in two whole passes."""
+"""CVC training in PyTorch as the paper ran it: padded to full length, in two whole passes.
+
+It uses eager attention and plain AdamW. It stops the shortcut's backward pass at the shared
+layers. The authors' code runs backward through them as well, so this does less work than the
+original.
+"""
 
 from baselines import harness, training
 from baselines.encoder import load_bert

@@ -1,4 +1,8 @@
-"""CVC training in PyTorch, tuned."""
+"""CVC training in PyTorch, tuned.
+
+With `--compile`, `--cuda` or `--bf16` it first makes one untimed run over all batches. `--compile`
+needs a C++ compiler.
+"""
 
 import argparse
 

@@ -1,4 +1,14 @@
-"""The batches file that `cargo xtask bench` hands to a baseline."""
+"""The batches file that `cargo xtask bench` hands to a baseline.
+
+It is one JSON object:
+
+    {"model": "sentence-transformers/all-MiniLM-L6-v2", "shared_layers": 5, "max_length": 384,
+     "batches": [{"passes": [[EXAMPLE, ...], ...]}, ...]}
+
+An example is `{"answer": 0, "views": [FULL, QUESTION_MUTED]}`, and a view has `{"ids": [...],
+"types": [...]}` for each option. A batch is one optimiser step. Its passes divide it for gradient
+accumulation, each padded to its own longest sequence.
+"""
 
 import json
 from dataclasses import dataclass

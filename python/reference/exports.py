@@ -1,4 +1,7 @@
-"""Trains and exports a run of each task, and holds transformers' logits to the run's own."""
+"""Trains and exports a run of each task, and holds transformers' logits to the run's own.
+
+By default it tries tiny BERT and a tiny random model of each newer family.
+"""
 
 import json
 import subprocess

@@ -1,4 +1,7 @@
-"""Prints the SciPy intervals that are written into the tests of cvcqa-metrics."""
+"""Prints the SciPy intervals that are written into the tests of cvcqa-metrics.
+
+They belong in crates/metrics/tests/intervals.rs.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

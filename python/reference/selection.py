@@ -1,4 +1,7 @@
-"""Prints NLTK's BLEU and rank_bm25's scores, as written into the tests of the select task."""
+"""Prints NLTK's BLEU and rank_bm25's scores, as written into the tests of the select task.
+
+They belong in crates/metrics/tests/selection.rs and crates/data/tests/matching.rs.
+"""
 
 import math
 

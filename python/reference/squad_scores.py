@@ -1,6 +1,8 @@
 """Writes SQuAD's scores of awkward answers, and the characters at which Python ends a word.
 
 The scores come from the copy of the official 2.0 functions in transformers 4.57.6.
+
+The version in requirements.txt no longer has them, so this needs an environment of its own.
 """
 
 import sys

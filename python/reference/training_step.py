@@ -2,6 +2,9 @@
 
 It runs in float64, one unpadded sequence at a time, so that it shares neither rounding nor batching
 with the code that it checks.
+
+It also writes the losses of four AdamW steps. The gradients of key biases and classifier biases
+are zero apart from rounding, so compare gradients with an absolute tolerance.
 """
 
 import copy

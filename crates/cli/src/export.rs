@@ -1,4 +1,6 @@
 //! Exporting a run.
+//!
+//! The model card takes its figures from the run's `report.json` or `repair.json`.
 
 use std::path::Path;
 

@@ -177,7 +177,9 @@ impl Predictor for Recorder {
     }
 }
 
-/// A file of answers to [`probes`], which can be audited in place of the model that gave them.
+/// A file of answers to [`probes`], which can be audited in place of the model that gave them. The audit
+/// stops if a probe has no prediction. A file cannot say what a model was trained on, so the report
+/// counts no training rows and recommends no command.
 pub struct Predictions {
     name: String,
     task: Task,

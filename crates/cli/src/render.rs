@@ -1,4 +1,6 @@
 //! Reports for people to read.
+//!
+//! An HTML report is one file without scripts, which needs no network.
 
 mod audit;
 pub(crate) mod card;

@@ -1,4 +1,6 @@
 //! The attacks that a model is evaluated under.
+//!
+//! With `all`, an adversarial file is not attacked again.
 
 use std::path::{Path, PathBuf};
 

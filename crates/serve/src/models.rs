@@ -1,4 +1,7 @@
 //! The model, prepared for each task that it can do and for the parameters of requests.
+//!
+//! A cross-encoder also answers multiple choice, and an NLI model from the hub does those two tasks and
+//! pairs.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -1,5 +1,9 @@
 //! The benchmark behind `cargo xtask load`. It sends a span set's questions to `cvcqa serve` and to
 //! the same model behind FastAPI and PyTorch, and checks every reply against `predict`'s answer.
+//!
+//! It fails if a reply of cvcqa's is lost, or differs in its text, offsets or score. The baseline's
+//! differences are only counted. Nearly all the server's time is the model's, so only faster kernels
+//! would raise its rate.
 
 mod clients;
 mod server;

@@ -1,4 +1,16 @@
 //! The requests and replies of each API.
+//!
+//! `openai` sends one user message at temperature 0. `hf-qa` sends `inputs.question` and
+//! `inputs.context`, and the reply's `score` is used for calibration. `--no-answer` adds a sentence to
+//! the default prompt, or sets `handle_impossible_answer`.
+//!
+//! `rerank` sends `query` and `documents`, as Cohere takes them. A route other than `/v1/rerank` or
+//! `/v2/rerank` also gets TEI's `texts` and `truncate`, 32 texts at a time. A span set is taken as its
+//! sentences. For multiple choice, the query is the passage and each document is the question with one
+//! option. With `--threshold 0`, a reranker selects as a local model does.
+//!
+//! Muting deletes text. `hf-qa` and `rerank` servers refuse an empty question, so they get a space and
+//! `?` respectively in its place.
 
 use std::fmt;
 use std::str::FromStr;

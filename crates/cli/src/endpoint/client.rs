@@ -1,4 +1,9 @@
 //! Posts JSON to one URL, with timeouts and retries, and keeps its credentials out of all messages.
+//!
+//! A timeout, a broken connection, status 408, 429 or 5xx, or a body that is not the API's is retried,
+//! and stops the command once the retries are used up. Status 400, 413 or 422 refuses only that request.
+//! Any other status stops the command, as does finding no server at the start, or a redirect to another
+//! scheme, host or port. A secret that the server echoes is replaced by `[hidden]`.
 
 use std::io::Read;
 use std::net::IpAddr;

@@ -1,4 +1,7 @@
 //! An explanation as the panels that both the terminal and the page show.
+//!
+//! Options and labels get bars, spans and nodes get shading over the passage, and the question is
+//! coloured by its parts. A terminal without colour lists the three best tokens or nodes instead.
 
 use std::fmt::Write;
 

@@ -60,9 +60,12 @@ impl Metrics {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Row {
-    /// The set's name: the clean set's, an attack's, or `no-` followed by the muted variables.
+    /// The set's name: the clean set's, an attack's, or `no-` followed by the muted variables. The clean
+    /// set is `test`, `dev`, `valid` or `train`, or `all` for data without splits.
     pub set: String,
-    /// The inference method that produced the answers.
+    /// The inference method that produced the answers. In JSON it is `iv` or `mv`; `ct` for a
+    /// conventional run or a model from elsewhere; `main` for a debiasing baseline; `hgnn`, `first-k`,
+    /// `bm25` or `cross-encoder`; or `given` for answers from elsewhere.
     pub inference: Inference,
     /// The number of examples.
     pub n: usize,

@@ -1,4 +1,7 @@
 //! TEI's `POST /predict`, for natural language inference.
+//!
+//! It takes one pair or a list of pairs, and gives the three labels, best first. It refuses `raw_scores`
+//! and truncation from the left.
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};

@@ -1,4 +1,7 @@
 //! Hugging Face's question-answering task: `POST /`.
+//!
+//! `max_seq_len`, `doc_stride`, `max_answer_len` and `handle_impossible_answer` stand for the flags
+//! `--max-length`, `--overlap`, `--max-answer-tokens` and `--no-answer`. No answer is an empty text at 0.
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;

@@ -1,5 +1,9 @@
 //! Reranking: TEI's `POST /rerank` and Cohere's `POST /v2/rerank`. The texts are the nodes of one
 //! document, so they get the scores that `predict` gives a record with those nodes.
+//!
+//! A cross-encoder scores each text alone, and gives a long one the score of its best window. The logits
+//! of `raw_scores` are worked out from 32-bit probabilities, so they lose digits above 10 and stop at
+//! 16.6.
 
 use std::num::NonZeroUsize;
 

@@ -1,4 +1,6 @@
 //! Results go to standard output, and notes and warnings to standard error.
+//!
+//! A pipe gets no progress bars, a closed one ends a command quietly, and `NO_COLOR` is honoured.
 
 use std::fmt::Display;
 use std::io::{self, Write};

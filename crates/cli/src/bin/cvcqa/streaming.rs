@@ -1,4 +1,9 @@
 //! Answering a stream of records in order, a few at a time.
+//!
+//! A single file or standard input is streamed, and a line of JSON in a pipe is answered as it arrives.
+//! Ids are then not checked for repeats, nor a table's rows for standing together. Folders, catalogue
+//! sets, `--limit`, `--split` and the official sets' own formats are read whole, and for all but the
+//! last, errors come at the end.
 
 mod probes;
 

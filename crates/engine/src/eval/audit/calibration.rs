@@ -1,4 +1,6 @@
 //! Calibration: whether a model's confidence matches its accuracy.
+//!
+//! Rules and taggers have no confidence, and so no calibration.
 
 use cvcqa_data::Example;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,7 @@
 //! What a model still scores when a variable is taken away.
+//!
+//! It is a finding if the muted score's lead over chance has its whole interval above 3 points, and is a
+//! third or more of the clean score's lead. Muting stop words never raises one.
 
 use serde::{Deserialize, Serialize};
 

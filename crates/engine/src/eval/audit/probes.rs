@@ -1,4 +1,7 @@
 //! The changes that every audit tries beside the attacks, and that are measured as attacks are.
+//!
+//! They are the over-correction probe, typos and a similar passage. Pairs get only the typos. One word of
+//! five letters or more is misspelled in each question, and 15% of the other such words.
 
 use cvcqa_attacks::{
     OVER_CORRECTION, SIMILAR_PASSAGE, TYPOS, add_similar_passage, add_typos, over_correction_probe,

@@ -17,7 +17,8 @@ use crate::task::{NO_ANSWER, gold_text, rules};
 /// The minimum size of a slice that can raise a finding. Smaller slices are still shown.
 const LEAST: usize = 20;
 
-/// One way to divide a set.
+/// One way to divide a set. Overlap and the two lengths divide it into thirds. The worst and the best
+/// slice of 20 or more examples make a finding if their intervals do not overlap.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Slicing {

@@ -1,4 +1,6 @@
 //! The smoke scale: any recipe, on generated data and an untrained backbone that need no download.
+//!
+//! Each run trains for two steps.
 
 use std::collections::BTreeSet;
 use std::fs;

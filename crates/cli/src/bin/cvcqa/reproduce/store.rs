@@ -1,4 +1,9 @@
 //! The folder in which jobs are done. Any number of processes may share it.
+//!
+//! Processes claim runs by file locks. The name of a run's folder and of its result ends in a digest of
+//! its settings as the recipe gives them; the rest of a result's name is only for people. A result holds
+//! each example's score. A table refuses results that were made from different copies of the data: delete
+//! the outdated ones, and their runs.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
