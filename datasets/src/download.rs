@@ -1,4 +1,7 @@
 //! Downloads one file, retries if the transfer breaks, and verifies the file's checksum.
+//!
+//! A download is tried up to four times if it breaks off, stalls for 30 seconds, or gets a 429 or 5xx
+//! response. A `Retry-After` of up to 60 seconds is obeyed.
 
 use std::{
     fs::File,

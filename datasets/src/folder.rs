@@ -1,4 +1,8 @@
 //! Assigns the files of a folder to splits, by their names.
+//!
+//! A name with the words of two splits gives neither. Subfolders count as configurations if the
+//! `README.md` has several `config_name` entries, if one of them is named `all`, or if a file is named
+//! like the hub's first shard.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},

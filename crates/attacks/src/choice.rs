@@ -1,4 +1,8 @@
 //! The attacks on multiple choice, and the code that runs one of them over a data set.
+//!
+//! Every attack keeps the question, the gold option and its index. It skips examples that have no gold
+//! answer or have duplicate options. It also skips languages that have no rules, since an unrecognised
+//! negation would give a NOT question a second right answer.
 
 mod add1_ent2pas;
 mod add1_pas2opt;

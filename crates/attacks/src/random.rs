@@ -1,4 +1,7 @@
 //! One stream of random choices for each example.
+//!
+//! The stream follows from the seed, the attack and the example's id, so an attacked set does not
+//! depend on the order of its examples.
 
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};

@@ -1,4 +1,8 @@
 //! The attacks on node selection. Each adds one node that is not part of the answer.
+//!
+//! The other nodes keep their text, kind and order. Examples whose answer is empty are attacked too,
+//! and unlabelled ones are skipped. Both attacks compare keywords: words other than stop words and
+//! interrogatives, with English ones reduced to stems and Chinese divided by jieba.
 
 pub(crate) mod echo;
 mod index;

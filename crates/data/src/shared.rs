@@ -1,4 +1,7 @@
 //! Examples that hold each passage once, however many questions are asked about it.
+//!
+//! Reading takes time in proportion to the file, except that each distinct answer without a true start
+//! costs a search of its passage.
 
 use std::mem;
 use std::path::PathBuf;

@@ -1,4 +1,8 @@
 //! Span questions as node selection: the sentences that hold the evidence, or else the answer.
+//!
+//! An unanswerable question selects nothing. One whose answers cannot be placed is unlabelled, and
+//! evidence that is not in the passage is passed over, each with a warning. Adversarial variants become
+//! ordinary examples.
 
 use std::{convert::Infallible, ops::Range, path::Path};
 

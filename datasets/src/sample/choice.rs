@@ -2,6 +2,9 @@
 //!
 //! A story states four facts of one kind, such as who did four chores, and has a question on each.
 //! All the options are of that kind too, so none can be ruled out without the story.
+//!
+//! No story is in two splits, but all splits use the same 40 sentence patterns. Without the shortcut,
+//! the options already hold every answer that Adv1 and Adv2 could borrow, so those attacks add nothing.
 
 use std::collections::HashSet;
 

@@ -1,6 +1,8 @@
 //! Stories whose questions a set of sentences answers, with a planted cue word.
 //!
 //! A story is about three things, in one or two sentences each, and a question asks about one thing.
+//!
+//! About one question in seven has no answer.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,6 @@
 //! Puts files into the cache. A file appears there only when it is complete and verified.
+//!
+//! A killed download leaves a `.partial-*` folder there, which is never read and can be deleted.
 
 use std::{
     fs::{self, File},

@@ -1,4 +1,10 @@
 //! Add1Ent2Pas (Adv4): a wrong option, with its entities replaced, is appended to the passage.
+//!
+//! The new entities come from outside the question and all the options, and new names from outside the
+//! passage too. People, places and surnames are taken from other passages, or else from a list.
+//! Countries, nationalities, weekdays and months come from lists, and a number becomes one of similar
+//! size. Organisations, titles of works and names of unclear type are left as they are. The rules for
+//! entities are English. The appended sentence survives when a long passage is truncated.
 
 use std::sync::LazyLock;
 

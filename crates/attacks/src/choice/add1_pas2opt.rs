@@ -2,6 +2,10 @@
 //!
 //! Every sentence is true, so the danger is one that gives the gold answer in other words. Those
 //! lie where the question points: near its words, and in the mouth of the speaker that it names.
+//!
+//! The sentence must share only stop words with the gold, comparing stems (`walks` matches `walked`,
+//! and `two` matches `2`). For a question on the main idea, the first and last two sentences are
+//! avoided too.
 
 use cvcqa_data::{ChoiceExample, text};
 

@@ -1,4 +1,8 @@
 //! Add1Truth2Opt and Add2Truth2Opt (Adv1, Adv2): wrong options become other questions' answers.
+//!
+//! Nothing is borrowed from a similar question: two on the main idea, two on one speaker's mood, or two
+//! with mostly the same words. Nor is an answer borrowed that overlaps the gold by half, gives the same
+//! yes or no, or restates the question's topic.
 
 use cvcqa_data::ChoiceExample;
 

@@ -1,4 +1,7 @@
 //! A multiple-choice example that can be attacked, and the rules for any option added to it.
+//!
+//! Adv1 to Adv3 skip NOT and EXCEPT questions, which any unrelated option answers, questions that any
+//! true statement answers ("Which is true?"), and gold answers such as "All of the above".
 
 use std::collections::HashSet;
 use std::sync::LazyLock;

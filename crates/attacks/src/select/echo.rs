@@ -1,4 +1,7 @@
 //! Echo: a node that repeats the question and answers nothing.
+//!
+//! The seed chooses whether the question stands bare or in one of five English or five Chinese frames.
+//! A question is skipped if it has no words, or the same keywords as a gold node.
 
 use cvcqa_data::text;
 

@@ -1,4 +1,9 @@
 //! Lookalike: the node of another document that best matches the question.
+//!
+//! The best safe node by BM25 is added, with its kind. The choice depends on the whole set, but not on
+//! its order or the seed. A node is unsafe if it has a keyword of the gold nodes that the question
+//! lacks, has every keyword of the question, or nearly copies a node of the document. It is also unsafe
+//! if its own document is much like this one, or is asked a question with the same keywords.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,8 @@
 //! A reviewed sheet, checked against the examples that it was drafted for.
+//!
+//! Only `id`, `question`, `sentence` and `verdict` are read, in any order, with commas, semicolons or
+//! tabs between them. The text is UTF-8, or UTF-16 with a byte-order mark. A verdict is `accept` or
+//! `reject`, or `yes`, `no`, `y` or `n`, in any case. A row without one is counted as unreviewed.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,4 +1,6 @@
 //! AddSent: the statement keeps its verb, and its names, numbers and one other word are replaced.
+//!
+//! The other word is an adjective or a noun, which becomes its antonym. The wh-phrase is left as it is.
 
 use cvcqa_data::text::{EntityFinder, EntityKind};
 

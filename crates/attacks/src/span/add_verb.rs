@@ -1,4 +1,10 @@
 //! AddVerb: the statement's main verb is replaced by an antonym or an unrelated verb.
+//!
+//! WordNet's antonym is taken if it fits the frame and cannot deny the gold, as "fell by 9%" would deny
+//! how much a price rose. Otherwise the verb comes from a list for the frame (object, preposition,
+//! infinitive or clause). It is never a synonym, a broader, narrower or entailed verb, or one that the
+//! passage or the question uses. "To be" is replaced only where the question asks who, or the answer is
+//! a name.
 
 use super::grammar::frame::{self, Frame};
 use super::grammar::gap::TRANSITIVE_FRAMES;

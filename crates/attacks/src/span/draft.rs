@@ -3,6 +3,9 @@
 //! The question is tagged and rewritten as a statement with a gap for its answer. AddVerb then
 //! replaces the verb, or AddSent the entities, and a fake answer fills the gap. An example is
 //! skipped at the first step that is unsure of it.
+//!
+//! Yes-or-no, negated, double and non-English questions are skipped, as are unlabelled and unanswerable
+//! examples. A sentence depends only on the seed, the attack and its own example.
 
 use cvcqa_data::{Example, SpanExample};
 use rayon::prelude::*;

@@ -1,4 +1,7 @@
 //! A wrong answer of the gold's type, worded to fill a statement's gap.
+//!
+//! The types are date, count, sum, measure, person, place, organisation, title, noun, reason and means.
+//! For AddVerb a fake count is below the gold, since "nine ships" would deny that there were five.
 
 use super::grammar::statement::Statement;
 use super::grammar::wh_phrase::{AnswerType, KIND_NOUNS, WhPhrase};

@@ -2,6 +2,15 @@
 //!
 //! It reads `$CVCQA_DATA_DIR/ud-ewt` and WordNet 3.0, writes the weights to the path given, and
 //! prints their scores on the dev set. The same data always gives the same bytes.
+//!
+//! The files are `en_ewt-ud-train.conllu` and `en_ewt-ud-dev.conllu`. WordNet is `wordnet` in the data
+//! folder, `WNSEARCHDIR` or `/usr/share/wordnet`, and says which parts of speech a word can take. The
+//! tagger also learns from questions that rules make out of the training set's trees. The scores use
+//! gold tokens with hyphenated compounds joined, and those for E and V leave out stop words and
+//! punctuation.
+//!
+//! New weights change the views that existing runs were trained on, so a test pins the file and some of
+//! its tags.
 
 #[path = "../../src/text/perceptron"]
 mod perceptron {

@@ -1,4 +1,8 @@
 //! The character set that a page declares.
+//!
+//! A byte-order mark wins. Next comes a `meta` element or an XML declaration, unless it names Unicode
+//! or the page is valid UTF-8 that is not all ASCII. Next comes UTF-8, if only a few bytes are invalid,
+//! and last the guess of chardetng, Firefox's detector.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

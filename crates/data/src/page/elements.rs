@@ -1,4 +1,9 @@
 //! How a browser shows each element, without the page's style sheets.
+//!
+//! Scripts, styles, templates, `noscript`, frames, SVG, media, `select`, `textarea`, ruby readings and
+//! one-pixel images are not text. An element is hidden by `hidden`, by being a closed `dialog`, or by
+//! `display: none` or `visibility: hidden` in its `style` attribute. It is struck out by `del`, `s`,
+//! `strike` or `line-through`.
 
 use ego_tree::NodeRef;
 use scraper::{Node, node::Element};

@@ -2,6 +2,11 @@
 //!
 //! A tag or a name only makes an element a suspect. One that holds the content is spared, since
 //! wrappers have names like `sidebar` too, and an unclosed `nav` swallows the page.
+//!
+//! A suspect is spared if it holds the page's `main`. Inside `main`, or on a page without it, so is one
+//! that holds over half of the text outside links, unless that is only a few lines. The headers,
+//! footers and asides of an article, a section or a card are kept. `aria-hidden` makes a suspect of any
+//! element but an image.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,7 @@
 //! Plain text, in which a line may end a paragraph or only be full.
+//!
+//! A line goes on into the next if it is full or ends in a comma, or if the next starts in lower case.
+//! A line that starts with `-`, `*`, `•` or `2.` and a space is a list item.
 
 use std::ops::RangeInclusive;
 

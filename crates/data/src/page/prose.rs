@@ -1,4 +1,8 @@
 //! Sentences as pages have them: with file names, addresses, code, numbering and footnote marks.
+//!
+//! A sentence does not end inside inline code, a formula, a version number or an address, nor after a
+//! listed abbreviation, a leading `2.` or a German ordinal. A word in lower case starts a sentence only
+//! if it is code.
 
 use std::ops::Range;
 

@@ -1,4 +1,7 @@
 //! The text of one block, with its white space collapsed, and the nodes that it gives.
+//!
+//! White space collapses as in a browser, but a line break in the source leaves no space between
+//! Chinese or Japanese characters. Inline elements do not split a word.
 
 use std::{mem, ops::Range};
 

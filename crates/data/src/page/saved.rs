@@ -1,4 +1,6 @@
 //! Nodes as `segment` prints them, read back.
+//!
+//! Such a file is known by the extension `.jsonl` or by its first key.
 
 use std::io::BufRead;
 use std::path::Path;

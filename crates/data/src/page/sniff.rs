@@ -1,4 +1,8 @@
 //! Whether a file is HTML, plain text or neither.
+//!
+//! A file is HTML if it starts with an HTML doctype or `<html`, or ends in `.html`, `.htm`, `.xhtml` or
+//! `.shtml`. Otherwise `.txt`, `.text` and `.rst` are plain text, and any other file or pipe is HTML if
+//! it starts with markup or closes a common tag.
 
 use std::path::Path;
 

@@ -1,4 +1,8 @@
 //! Telling tables of data from tables that only lay out a page.
+//!
+//! A row is layout, and its cells are read as blocks, if it holds a table, a heading, `pre` or a very
+//! long cell, or if its table has `role="presentation"`. In a table with no headers, a cell of several
+//! paragraphs is enough.
 
 use ego_tree::NodeRef;
 use scraper::Node;

@@ -1,4 +1,6 @@
 //! The cells of CSV and TSV files, as spreadsheets and scripts write them.
+//!
+//! In a TSV file, a row whose quotation marks are not those of CSV is taken to have no quoting.
 
 use std::collections::VecDeque;
 use std::io::{self, Read};

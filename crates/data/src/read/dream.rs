@@ -1,4 +1,6 @@
 //! DREAM: one JSON array of dialogues, each `[turns, questions, id]`.
+//!
+//! The turns are joined by spaces. A question's id is the dialogue's with its own number: `14-349-q1`.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};

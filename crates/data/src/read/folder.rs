@@ -1,4 +1,7 @@
 //! Finding the data files of a folder.
+//!
+//! Files that end in `.jsonl`, `.ndjson`, `.json`, `.csv`, `.tsv` or `.parquet` are read, gzipped or
+//! not, and so are `.txt` files that hold data.
 
 use std::{
     collections::HashSet,

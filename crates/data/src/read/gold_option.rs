@@ -1,5 +1,9 @@
 //! Which option an answer names. An index, a letter and a text can look alike, so the whole file
 //! has a say.
+//!
+//! An answer may come in a list of one. `NA` and `NaN` mean unlabelled, unless an option has that text.
+//! In our own layout, twelve or more numbers without a 0 get a warning, and are errors if several are
+//! also out of range.
 
 use serde_json::Value;
 

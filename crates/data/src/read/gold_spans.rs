@@ -1,4 +1,10 @@
 //! Gold answers as files give them, placed in their passages.
+//!
+//! An answer that is not at its start is corrected if it occurs once, or if the start fits one of its
+//! places when counted in bytes, in UTF-16 units or with the other line ending. Without a start, it is
+//! placed where it first stands as whole words. One that occurs only in another letter case, or once
+//! without its final full stop, takes the passage's spelling. Any other is scored but not trained on.
+//! Each of these gets a warning, except an answer that has no start and occurs once.
 
 use std::ops::Range;
 

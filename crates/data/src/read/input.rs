@@ -1,4 +1,8 @@
 //! Bytes to records of text, never holding more of a record than its limit.
+//!
+//! A character set that is not UTF-8 or UTF-16 is guessed from the first 16 MiB of a file, or from the
+//! first lines of a pipe. The guess favours Windows-1252 over other Latin ones. A line of more than 80
+//! MiB ends the read.
 
 use std::{
     fs::File,

@@ -1,5 +1,8 @@
 //! MCTest: a story and its four questions on each line of a `.tsv` file, and their four answer
 //! letters on the matching line of an `.ans` file.
+//!
+//! Without the `.ans` file the questions are unlabelled. The prefixes `one:` and `multiple:` are
+//! dropped, and `\newline` and `\tab` are decoded. Ids are like `mc160.dev.0-q1`.
 
 use std::path::Path;
 

@@ -1,4 +1,6 @@
 //! MultiRC: paragraphs of numbered sentences, and the sentences that each question uses.
+//!
+//! The sentences are the nodes, and `sentences_used` is the answer. The answer options are ignored.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};

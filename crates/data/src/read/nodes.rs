@@ -1,4 +1,8 @@
 //! The nodes of a select example in JSON lines: ours, those that `segment` prints, and ComQA's.
+//!
+//! A label that is absent, null or -1 is no label. In ComQA's lines, which have a `url`, a node that is
+//! only an `<img>` tag becomes an image with its `alt` text, and one that is only `<br>` or `<hr>` a
+//! break.
 
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,4 +1,8 @@
 //! SQuAD 1.1 and 2.0, and the sets that copy their layout: articles, paragraphs, questions.
+//!
+//! A question takes the same `answers`, `evidences` and `variant_of` as in JSON lines. Without answers,
+//! it is unanswerable if `is_impossible` is true, and unlabelled if that is false. The default id is
+//! like `a1-p2-q3`, from the numbers of the article, paragraph and question.
 
 use std::collections::BTreeSet;
 

@@ -1,5 +1,8 @@
 //! WikiQA: a line for each question and sentence, in a `.tsv` file with a header, or in a
 //! tokenised `.txt` file without one.
+//!
+//! Lines with the same `QuestionID`, or else the same question, make one example. Its id is the
+//! `QuestionID`, or else its first line, as in `line-12`.
 
 use std::{collections::HashMap, path::Path};
 

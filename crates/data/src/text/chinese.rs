@@ -1,4 +1,6 @@
 //! Chinese words and their parts of speech, from jieba.
+//!
+//! jieba's tags are mapped onto Penn's. In an English question, quoted Chinese characters are in E.
 
 use std::sync::LazyLock;
 

@@ -1,4 +1,9 @@
 //! A question's words sorted into entities, verbs and stop words, as in Section D of the CVC paper.
+//!
+//! E holds the words tagged `NN`, `NNS`, `NNP`, `NNPS`, `CD`, `SYM` or `FW`. A word on NLTK's list of
+//! stop words is in S whatever its tag, unless it is a negation, an interrogative, or capitalised and
+//! tagged as a name (`Will`). `'s` and `n't` are words of their own, and both halves of `didn't` are in
+//! V. A hyphenated compound is one word.
 
 use std::fmt;
 use std::ops::Range;

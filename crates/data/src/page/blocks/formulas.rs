@@ -1,4 +1,8 @@
 //! Formulas, superscripts and subscripts as linear text, such as `10^3` and `1/2`.
+//!
+//! MathML becomes text such as `x_i`, `(a+1)/2` or `√(n!)`. MathJax's `script`, and an `img` with a
+//! class such as `math` or `latex`, give their TeX. A `sup` or `sub` after a digit gets a sign, as in
+//! `2^(n+1)` and `101_2`, and so does a `sub` of letters, as in `x_max`.
 
 use ego_tree::NodeRef;
 use scraper::{Node, node::Element};

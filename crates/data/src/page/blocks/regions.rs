@@ -1,4 +1,10 @@
 //! The blocks of a page as ranges of its nodes, from which its sections and its main content follow.
+//!
+//! The main content is inside `main`, or inside an `article` that holds the title and most of the text.
+//! Comments, reviews, related posts, advertisements and sign-up forms are known by the words of a class
+//! or id. Sharing buttons, widgets, asides, footers and forms are left out unless one holds most of the
+//! text. The title (the first `h1`) is always kept, and so is an element that holds it or declared
+//! content.
 
 use std::ops::Range;
 

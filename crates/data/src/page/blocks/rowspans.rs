@@ -1,4 +1,6 @@
 //! Cells that span several rows, whose text is repeated in each of them.
+//!
+//! A cell that spans columns appears once.
 
 use std::{collections::VecDeque, mem};
 

@@ -1,6 +1,9 @@
 //! Records that hold several questions, at any depth, as a row for each question.
 //!
 //! A question sees the columns of the records around it, unless it has its own of the same name.
+//!
+//! The list of questions is found by its name or by the questions in it. A question without an id gets
+//! that of its record and its own number, as in `high17-q1` or `line-3-q1`.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,6 @@
 //! Parquet files, a row group at a time.
+//!
+//! They may be uncompressed, or compressed with Snappy, gzip, Brotli, LZ4 or Zstandard.
 
 mod passages;
 

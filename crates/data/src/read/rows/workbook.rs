@@ -1,4 +1,7 @@
 //! Excel workbooks, as the text that their cells show.
+//!
+//! A cell that is merged down counts in each of its rows. A warning names the other visible sheets that
+//! have a header, since only the first is read.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Cursor;
