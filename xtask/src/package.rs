@@ -1,4 +1,7 @@
 //! Checks that cvcqa can be installed and imported without a checkout.
+//!
+//! Each package must include the licence texts and the README. The last commit is installed from git and from
+//! the packaged crates, each binary trains in an empty folder, and each library is imported into a new project.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,11 @@
 //! prints: an [`Observer`] receives progress events. [`Repair`] makes a trained model robust, and
 //! [`Pretraining`] makes a backbone from pages that have no labels.
 //!
+//! A branch sees a *view*: an example with some variables muted. The full view fixes the cut or the
+//! windows, so every view and option sees the same tokens of it. Sequences are packed, a sequence that
+//! several sets share is read once, and dropout masks are a hash of the sequence's seed and the element's
+//! place, so they are the same in any batch and on any device.
+//!
 //! The modules are layers, and each uses only those before it: [`config`], the private `task`,
 //! [`run`], [`predict`], [`eval`], [`train`] and [`pretrain`]. The crate's root re-exports them.
 //!

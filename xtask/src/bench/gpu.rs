@@ -1,4 +1,9 @@
 //! Checks a GPU against the CPU, and times it beside PyTorch. It needs no data and no network.
+//!
+//! It times the first step from a cold start and with the cache, and then 40 generated batches of about
+//! DREAM's lengths on random weights. PyTorch gets the same batches after a warm-up on all of them. As the
+//! Trainer runs it, it has padding, SDPA, autocast and fused AdamW. Tuned, it has no padding, flash attention,
+//! a trimmed last layer, and `bf16` over `f32` master weights, but no `torch.compile` or CUDA graphs.
 
 use std::process::Command;
 

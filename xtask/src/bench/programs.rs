@@ -12,6 +12,7 @@ use super::{Args, Baseline};
 use crate::cargo::{self, root};
 
 /// The settings that docs/performance.md explains; other processors may want others.
+/// oneDNN's linear layers were slower, and eager attention no faster.
 fn tunings(baseline: Baseline) -> &'static str {
     match baseline {
         Baseline::TrainTuned => "--keep-freed-memory --max-examples 2",

@@ -1,4 +1,7 @@
 //! Batched matrix products, by one of three routes.
+//!
+//! `CVCQA_MATMUL=cubek` chooses cubek's, which need no cuBLAS but are compiled again for each class of
+//! shapes. Only its strategy without tensor cores has run. `tiled` gives CUDA the kernel that wgpu uses.
 
 #[cfg(feature = "cuda")]
 #[allow(unsafe_code)]
