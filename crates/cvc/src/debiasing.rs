@@ -20,6 +20,9 @@ const BIAS: Needs = Needs {
 };
 
 /// The reweighted loss Σ w·CE(p) / Σ w over a batch, where w is 1 minus the bias's gold-slot probability.
+///
+/// For spans the authors weight by that probability itself, which we take for a slip. With a bias that
+/// is trained jointly, the sum of w is over one forward pass.
 #[derive(Debug, Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct Reweight;
@@ -60,6 +63,9 @@ impl Loss for BiasProduct {
 }
 
 /// The loss CE(log p + g·log b) + λ·entropy(softmax(g·log b)), where g = softplus(linear(features)).
+///
+/// An example's features are the mean over its sequences of the top layer's first token, which is
+/// pooled for choices and pairs. For spans the authors pool a recurrent model's states instead.
 #[derive(Debug, Clone, Copy)]
 pub struct LearnedMixin {
     entropy_penalty: f32,

@@ -1,4 +1,6 @@
 //! The multi-task loss (Eq. 9 to 13).
+//!
+//! Neither the shortcuts' probabilities nor their weights carry gradient in the robust branch's loss.
 
 use burn::prelude::*;
 use burn::tensor::activation;

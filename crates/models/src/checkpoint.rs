@@ -1,4 +1,7 @@
 //! A backbone's weights, in one safetensors file or in several shards, under their canonical names.
+//!
+//! Stored weights may have a prefix such as `bert.`, the names `gamma` and `beta`, and any
+//! floating-point precision.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

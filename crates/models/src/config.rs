@@ -1,4 +1,10 @@
 //! The sizes of an encoder, under the names of BERT's `config.json`.
+//!
+//! Only BERT may lack a `model_type`. A setting that would change the arithmetic and is not supported
+//! is refused by name. In every family, those are an activation other than `gelu` in the layers,
+//! `is_decoder`, `is_causal`, `pruned_heads` and `quantization_config`. Each family's file checks its
+//! own settings, and lists the dropout rates that it reads. An export records the rates that training
+//! used.
 
 mod file;
 

@@ -1,5 +1,13 @@
 //! The hierarchical graph layers of "ComQA: Compositional Question Answering via Hierarchical
 //! Graph Neural Networks".
+//!
+//! The encoder reads `[CLS] question [SEP]`, and then each node closed by a marker. A marker is the
+//! separator token plus an embedding of the node's kind, which starts at zero. A node's logit is read
+//! at its marker.
+//!
+//! Dropout follows each layer's GELU. The edges are cliques and a star, so the product with the
+//! adjacency matrix is a few sums, and that matrix is never built. Under CVC, each branch has its own
+//! graph layers.
 
 use burn::prelude::*;
 use burn::tensor::activation;

@@ -1,4 +1,13 @@
 //! Finds a model's files in a folder or on the Hugging Face hub.
+//!
+//! A cached model is updated when its branch has moved. The cached copy is used if the hub fails or
+//! takes more than five seconds to answer, or if the cache is read-only. After a failed update,
+//! `HF_HUB_OFFLINE=1` still opens the previous version.
+//!
+//! A file enters the cache only after its size is verified, and its SHA-256 checksum where the hub
+//! reports one. A request is tried four times, and obeys a `Retry-After` of up to 60 seconds. It times
+//! out after 10 seconds of silence, or after `HF_HUB_ETAG_TIMEOUT` for metadata and
+//! `HF_HUB_DOWNLOAD_TIMEOUT` for contents. The token is never sent to a host that the hub redirects to.
 
 mod cache;
 mod client;

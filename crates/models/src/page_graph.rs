@@ -2,6 +2,23 @@
 //!
 //! The cross-encoder reads each node, and each passage of a few nodes, beside the question. The graph
 //! then passes each node messages from its neighbours, its passage, its section and its document.
+//!
+//! This departs from ComQA's HGNN so that it can be trained on two cores from a thousand questions. A
+//! passage is about 450 bytes of a section, after its heading. In each of the shipped graph's three
+//! hops, a node gets messages from its neighbours in the section, its heading, its passage, the best
+//! node and passage of the document, and the means of its section and its document. The weights take
+//! 0.8 MB.
+//!
+//! Each kind of training example has a purpose:
+//!
+//! - FAQ pages teach long answers, and pages without one.
+//! - Model-written paraphrases of their English questions teach it not to wait for a heading that
+//!   repeats the question.
+//! - Wrong sections that are headed by words of the question teach it not to trust every such heading.
+//! - The sentences of SQuAD and SQuADShifts, with some questions joined in pairs or made unanswerable,
+//!   teach short and scattered answers.
+//! - Echoes and restatements, for a quarter of the first and fourth kinds, teach that a node which
+//!   repeats the question does not answer it.
 
 mod edges;
 

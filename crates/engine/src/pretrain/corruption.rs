@@ -1,4 +1,9 @@
 //! Turning articles into corrupted sequences, with labels that say what was corrupted.
+//!
+//! Of the tokens that are not special, 15% are chosen for masking. Half of the titles that are
+//! questions are replaced by another question. Of the nodes, 15% are replaced from another page, have
+//! their words shuffled (Chinese is segmented by jieba), or are swapped in pairs. A node that is longer
+//! than a sequence is truncated. Each pool of the corpus is corrupted afresh.
 
 #[cfg(test)]
 mod tests;

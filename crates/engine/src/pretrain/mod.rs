@@ -1,4 +1,12 @@
 //! ComQA's pre-training, from a corpus to a backbone, through the one training loop.
+//!
+//! AdamW has the paper's betas of 0.9 and 0.99 and its epsilon of 1e-6. From scratch, the vocabulary is
+//! byte-level BPE and there are 1,024 positions. A backbone brings its own, and its head for masked
+//! words if it has one.
+//!
+//! In the folder, the graph's weights have the prefix `hgnn.`, and `config.json` has `cvcqa_format`.
+//! `pretraining.json` has the format version, the settings and the corpus's checksum. `metrics.jsonl`
+//! has each step's loss, and the held-out scores of each kept step. Checkpoints are as in a run.
 
 mod corruption;
 mod objective;

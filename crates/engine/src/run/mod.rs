@@ -1,4 +1,27 @@
 //! The run folder: what it holds, and how it is read and written.
+//!
+//! A run is replaced only on request, and a folder that holds anything else is never used. Every file
+//! appears by atomic rename, and one process writes at a time. Tensor files carry a checksum; if the
+//! latest checkpoint is damaged, training continues from the one before it, with a warning.
+//!
+//! - `run.json` has the format version, the resolved settings, the encoder's sizes and the data's
+//!   checksums. A release refuses a format that is newer than its own.
+//! - `cvcqa-exposure.json` has hashes of the training rows, and the kinds of attack that were trained
+//!   on.
+//! - `tokenizer.json` is the tokenizer, and `tagger.bin` is nlprule's data, if that tagger is used.
+//! - `model.safetensors` has the chosen weights, named `shared.`, `robust.` or `shortcuts.N.` and then
+//!   as in transformers. A loss's own weights begin with `loss.`.
+//! - `adaptor.safetensors` is the c-adaptor.
+//! - `bias.jsonl` and `teacher.jsonl` have the outputs of a bias model and a teacher. Those that are
+//!   encoders are ordinary runs, in `bias-model/` and `teacher/`.
+//! - `resume.safetensors` and `resume-earlier.safetensors` are the last two checkpoints, with AdamW's
+//!   moments by parameter name, and `start.safetensors` has self-distillation's starting weights. They
+//!   are removed when the run finishes.
+//! - `metrics.jsonl` has each step's loss, gradient norm and learning rate, and each validation score.
+//!   With shortcut branches it also has each branch's own cross-entropy (`branch_losses`) and each
+//!   shortcut's score (`shortcut_scores`). `training.svg` plots them.
+//! - `summary.json` has a finished run's results, and `report.json` its evaluation.
+//! - In a repair's folder, `original.sha256` keeps a resumed repair to the same model.
 
 mod exposure;
 mod fingerprint;

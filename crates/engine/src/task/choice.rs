@@ -1,4 +1,9 @@
 //! Multiple choice: a sequence for each option, and one row over the options.
+//!
+//! An option fills the question's blank, if it has one. Only the passage is truncated, alike for all
+//! options. A question and option that are too long by themselves are kept whole, as far as the
+//! backbone has positions. An export records a question-first order as `cvcqa_question_first` in its
+//! `config.json`, and runs that start from it keep that order.
 
 use std::ops::Range;
 use std::sync::Arc;

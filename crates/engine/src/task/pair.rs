@@ -1,4 +1,6 @@
 //! Natural language inference: one sequence, and one row over the three labels.
+//!
+//! If a pair is too long, the longer text is truncated first.
 
 use std::collections::HashSet;
 use std::ops::Range;

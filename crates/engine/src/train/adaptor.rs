@@ -1,4 +1,7 @@
 //! Fitting the c-adaptor to the cached outputs of frozen branches.
+//!
+//! The branches run without dropout, unlike in the authors' code. A constant `c` is the best on `valid`
+//! of 0.2, 0.4, 0.6, 0.8 and 1.
 
 use burn::prelude::*;
 use cvcqa_cvc::{Adaptor, AdaptorForm};

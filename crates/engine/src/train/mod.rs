@@ -1,4 +1,14 @@
 //! Training a model, from a backbone or a checkpoint to a finished run folder, and repairing one.
+//!
+//! AdamW has betas of 0.9 and 0.999 and an epsilon of 1e-8, with a linear warm-up and a linear decay.
+//! The robust branch is scored on `valid` after each epoch and after the last step, and the later of
+//! equal checkpoints is kept. A full disk or a loss that is not finite ends a run with an error, and
+//! its last checkpoint stays. Every branch starts with a copy of a fine-tuned backbone's head, and
+//! shortcut losses never reach the shared layers.
+//!
+//! A training fraction is drawn by passage, and is the same for every seed. Augmentation borrows from
+//! the training examples alone, with a seed that follows from the run's. It puts an added sentence or
+//! node at a random place, so that a model cannot recognise it by its position.
 
 mod adaptor;
 mod auxiliary;

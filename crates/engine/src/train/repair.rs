@@ -2,6 +2,11 @@
 //!
 //! The model is fine-tuned on counterfactual examples, its new weights are blended with the old ones
 //! as far as the clean score allows, and the result is compared with the original on held-out data.
+//!
+//! The blend is the largest share of the change, in tenths, that loses at most two thirds of the
+//! allowed clean drop on each validation set, and on the over-correction probe that is made from the
+//! validation data. For nodes, the threshold is tuned again for both models, so that a new threshold
+//! alone gains nothing.
 
 mod blending;
 mod fine_tuning;

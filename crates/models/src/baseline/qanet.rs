@@ -1,5 +1,8 @@
 //! QANet: blocks of separable convolutions, self-attention and a feed-forward layer, below and above
 //! attention between the document and the question.
+//!
+//! A highway and one block of four convolutions come before that attention, and three rounds of seven
+//! blocks of two convolutions after it. There is no stochastic depth.
 
 use burn::prelude::*;
 use burn::tensor::activation::relu;

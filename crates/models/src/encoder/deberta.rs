@@ -2,6 +2,8 @@
 //!
 //! There are no absolute positions. One table holds an embedding for each bucket of distances, and
 //! each layer projects it with its own query and key weights.
+//!
+//! All branches share that table, and only the robust branch trains it.
 
 use std::sync::Arc;
 

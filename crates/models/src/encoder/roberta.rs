@@ -1,4 +1,6 @@
 //! RoBERTa and XLM-RoBERTa: BERT's network, with positions that count from after the padding token.
+//!
+//! Its `classifier_dropout` applies only after the classifier's dense layer.
 
 use super::bert::CLASSIFIER_DROPOUT;
 use super::{Activation, Encoder, HeadLayers, to_stored, with_prefix};

@@ -2,6 +2,14 @@
 //!
 //! The tokenizer's class decides which settings of `tokenizer_config.json` apply, and those win over
 //! what `tokenizer.json` says.
+//!
+//! A setting that the file leaves out takes the class's default. Any class but these is refused, since
+//! it may split words by rules that the files do not hold.
+//!
+//! - BERT's class and those like it read `do_lower_case`, `strip_accents` and `tokenize_chinese_chars`.
+//! - RoBERTa's, XLM-RoBERTa's and CamemBERT's read `add_prefix_space`.
+//! - `DebertaV2Tokenizer` reads `do_lower_case`, `split_by_punct` and `add_prefix_space`.
+//! - `PreTrainedTokenizerFast`, and any class in a ModernBERT, read none.
 
 use std::path::Path;
 

@@ -2,6 +2,11 @@
 //!
 //! A row's slots are the null slot, and then the tokens of each window in turn. So a token that two
 //! windows share has two slots.
+//!
+//! A window is read as `[CLS] question [SEP] window [SEP]`. Start and end are each one distribution
+//! over all the slots, and the loss is the mean of the two. An answer that starts or ends inside a
+//! token labels the whole token, and is counted. CVC-MV reranks the best spans by its start score plus
+//! its end score.
 
 #[cfg(test)]
 mod tests;

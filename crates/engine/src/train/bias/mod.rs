@@ -1,4 +1,7 @@
 //! The bias models that are not the backbone: small ones, and files of probabilities.
+//!
+//! The TF-IDF and overlap models are fitted by 1,000 steps of Adam, without a penalty on their few
+//! weights. Word vectors stay fixed. The small models show no progress, and start again after a stop.
 
 mod fitting;
 mod overlap;

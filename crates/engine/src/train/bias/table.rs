@@ -1,5 +1,9 @@
 //! A model's probabilities for the training examples, as a file that names them by id and their
 //! tokens by offset, so that another run, with another tokenizer, can read it.
+//!
+//! Weights are scaled to sum to 1, and a pair's `non-entailment` is halved between neutral and
+//! contradiction. The lines that a run writes have a `checksum` of their example, so that they cannot
+//! be applied to another example of the same id.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
