@@ -344,6 +344,7 @@ type Tile<S, const PANELS: usize> = [[[<S as Simd>::f32s; 2]; PANELS]; TILE_ROWS
 /// The first columns of `left` times `panels`, which have one length. Missing rows repeat the last one.
 /// For every four terms, a cache line is prefetched from `ahead` values after each panel's start.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "an index goes into every panel")]
 fn tile_product<S: Simd, const PANELS: usize>(
     simd: S,
     left: View,

@@ -24,6 +24,15 @@ pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
         .ok_or("not a finite number")
 }
 
+/// Changes `eval`'s `--attacks` for a command that ignores a run's own attacks.
+pub(crate) fn all_attacks_by_default(flag: clap::Arg) -> clap::Arg {
+    let start = "all, none, or attacks with commas";
+    let files = "addonesent and hans are published files, and these are generated";
+    flag.default_value("all")
+        .help(format!("{start}, which --help lists"))
+        .long_help(attack_help(&format!("{start}. {files}")))
+}
+
 /// Appends a line for each attack to a flag's help.
 pub(crate) fn attack_help(start: &str) -> String {
     let line = |attack: cvcqa_attacks::Attack| {

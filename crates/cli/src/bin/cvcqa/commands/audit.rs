@@ -19,7 +19,7 @@ use crate::progress::Progress;
 #[command(
     mut_arg("model", |arg| arg.help("A run folder, a fine-tuned model's hub name or folder, or for nodes hgnn, bm25 or first-k [default: with --data, none, and the data itself is audited; else the latest run]")),
     mut_arg("limit", |arg| arg.help("Take a seeded sample of this many examples [default: for a model, what two cores can do in five minutes]")),
-    mut_arg("attacks", |arg| arg.default_value("all").help("all, none, or attacks with commas, as for eval")),
+    mut_arg("attacks", crate::flags::all_attacks_by_default),
 )]
 pub(crate) struct Args {
     /// Also write the report as a page

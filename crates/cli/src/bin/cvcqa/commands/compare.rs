@@ -20,7 +20,7 @@ const KEY_VARIABLE_B: &str = "CVCQA_API_KEY_B";
 #[command(
     group = clap::ArgGroup::new("limits").multiple(true),
     mut_arg("data", |arg| arg.help("A catalogue name, a file or a folder [default: B's own data and limit]")),
-    mut_arg("attacks", |arg| arg.default_value("all").help("all, none, or attacks with commas, as for eval")),
+    mut_arg("attacks", crate::flags::all_attacks_by_default),
     mut_arg("endpoint", |arg| arg.help("Ask the server at this URL for both models, which A and B then name; a key is read from CVCQA_API_KEY")),
 )]
 pub(crate) struct Args {

@@ -11,7 +11,7 @@ use crate::flags::EvalArgs;
 #[command(
     mut_arg("data", |arg| arg.required(true).help("A catalogue name, a file or a folder")),
     mut_arg("limit", |arg| arg.help("Take a seeded sample of this many examples [default: 200]")),
-    mut_arg("attacks", |arg| arg.default_value("all").help("all, none, or attacks with commas, as for eval")),
+    mut_arg("attacks", crate::flags::all_attacks_by_default),
 )]
 pub(crate) struct Args {
     /// The file to write, as JSON lines without gold answers

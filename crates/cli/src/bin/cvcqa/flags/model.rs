@@ -35,10 +35,10 @@ pub(crate) struct ModelArgs {
     /// Whether "no answer" may be the answer [default: if the run was trained so, or the model's name says SQuAD 2]
     #[arg(long, value_parser = parse_switch(), num_args = 0..=1, default_missing_value = "on", help_heading = "Spans")]
     no_answer: Option<bool>,
-    /// The score that a node must exceed [default: the run's own, tuned on valid, or 0]
+    /// The score that a node must exceed [default: that of the run or of hgnn, or 0]
     #[arg(long, value_name = "SCORE", value_parser = finite, allow_negative_numbers = true, help_heading = "Nodes")]
     threshold: Option<f64>,
-    /// The most nodes in an answer [default: any number for a run, or 2]
+    /// The most nodes in an answer [default: any number for a run or hgnn, or 2]
     #[arg(long, value_name = "K", help_heading = "Nodes")]
     keep: Option<NonZeroUsize>,
 }
