@@ -10,19 +10,23 @@ use flate2::read::MultiGzDecoder;
 use tar::{Archive, EntryType};
 use zip::ZipArchive;
 
-/// Extracts the file `name`, in the folder `root` of a zip archive, to `path`.
-pub(crate) fn extract_member(
+/// Extracts the named files from the folder `root` of a zip archive, directly into `folder`.
+pub(crate) fn extract_zip(
     archive: &Path,
     root: &str,
-    name: &str,
-    path: &Path,
+    names: &[&str],
+    folder: &Path,
 ) -> io::Result<()> {
     let mut archive = ZipArchive::new(BufReader::new(File::open(archive)?))?;
-    let member = format!("{root}/{name}");
-    let mut reader = archive
-        .by_name(&member)
-        .map_err(|cause| io::Error::other(format!("{member}: {cause}")))?;
-    io::copy(&mut reader, &mut File::create(path)?).map(drop)
+    fs::create_dir_all(folder)?;
+    for name in names {
+        let member = format!("{root}/{name}");
+        let mut reader = archive
+            .by_name(&member)
+            .map_err(|cause| io::Error::other(format!("{member}: {cause}")))?;
+        io::copy(&mut reader, &mut File::create(folder.join(name))?)?;
+    }
+    Ok(())
 }
 
 /// Extracts the regular files below `root` of a `.tar.gz` archive, directly into `folder`. A link among

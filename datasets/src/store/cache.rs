@@ -95,10 +95,14 @@ impl Store {
         on_event: &mut dyn FnMut(FetchEvent),
     ) -> Result<(), Error> {
         let temporary = self.download_archive(name, file, on_event)?;
+        // All are extracted first, so that an archive which lacks one leaves nothing in the cache.
+        let extracted = temporary.path().join("extracted");
+        archive::extract_zip(&temporary.path().join(file.name), root, members, &extracted)
+            .map_err(Error::unpack(file.name))?;
+        let folder = self.cached_folder(name)?;
         members.iter().try_for_each(|member| {
-            install(&self.cached_folder(name)?, member, |staged| {
-                archive::extract_member(&temporary.path().join(file.name), root, member, staged)
-                    .map_err(Error::unpack(file.name))
+            install(&folder, member, |staged| {
+                fs::rename(extracted.join(member), staged).map_err(Error::write(staged))
             })
         })
     }
