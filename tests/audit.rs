@@ -30,6 +30,17 @@ fn the_planted_shortcut_is_found_in_the_data_and_only_where_it_was_planted() {
 }
 
 #[test]
+fn following_the_next_step_of_a_data_audit_does_not_lead_back_to_it() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.run("audit --data sample --json").json();
+    let step = first["next_step"].as_str().unwrap().replace("cvcqa ", "");
+    let second = sandbox.run(&format!("{step} --json")).json();
+    assert!(sandbox.path("items.csv").is_file());
+    assert_eq!(found(&second), found(&first));
+    assert!(second["next_step"].is_null());
+}
+
+#[test]
 #[ignore = "needs a model from the hub"]
 fn the_planted_shortcut_is_found_in_a_model_and_only_where_it_was_planted() {
     let sandbox = Sandbox::new();

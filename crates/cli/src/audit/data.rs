@@ -20,7 +20,7 @@ pub struct DataAuditReport {
     /// The measurements and the findings.
     #[serde(flatten)]
     pub audit: DataAudit,
-    /// The one command to run next. There is none, since each finding lists the examples to edit.
+    /// The command that lists the examples to edit, if there are findings.
     pub next_step: Option<String>,
 }
 

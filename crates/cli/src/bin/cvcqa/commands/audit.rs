@@ -19,6 +19,7 @@ use crate::progress::Progress;
 #[command(
     mut_arg("model", |arg| arg.help("A run folder, a fine-tuned model's hub name or folder, or for nodes hgnn, bm25 or first-k [default: with --data, none, and the data itself is audited; else the latest run]")),
     mut_arg("limit", |arg| arg.help("Take a seeded sample of this many examples [default: for a model, what two cores can do in five minutes]")),
+    mut_arg("split", |arg| arg.help("train, valid, dev or test [default: for a model, test, else dev; for the data itself, every split]")),
     mut_arg("attacks", crate::flags::all_attacks_by_default),
 )]
 pub(crate) struct Args {
@@ -57,7 +58,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     if let (None, Some(name)) = (&args.model.model, &args.examples.data)
         && !args.external.is_given()
     {
-        let report = cvcqa::audit_data(&args.examples.selection.open(name)?)?;
+        let mut report = cvcqa::audit_data(&args.examples.selection.open(name)?)?;
+        // The next step would be to list the items, which this command does.
+        report.next_step.take_if(|_| args.items.is_some());
         return show(&report, &report.audit.findings, &args);
     }
     let (model, data) = args.external.open(&args.model, &args.examples, &compute)?;
