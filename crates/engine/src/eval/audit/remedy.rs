@@ -1,6 +1,6 @@
 //! The flags of `train` that an audit recommends.
 //!
-//! CVC has not done better than conventional training on the same examples (docs/results.md), so it is
+//! CVC has not clearly beaten conventional training on the same examples (docs/results.md), so it is
 //! not advised. Nor is any flag advised for a shortcut that counterfactual examples are not aimed at.
 
 use cvcqa_data::Task;
