@@ -1,7 +1,8 @@
 //! The flags of `train` that an audit recommends.
 //!
-//! CVC has not clearly beaten conventional training on the same examples (docs/results.md), so it is
-//! not advised. Nor is any flag advised for a shortcut that counterfactual examples are not aimed at.
+//! CVC trains more slowly, and has clearly beaten conventional training on the same examples only on
+//! DREAM, with one seed (docs/results.md), so it is not advised. Nor is any flag advised for a shortcut
+//! that counterfactual examples are not aimed at.
 
 use cvcqa_data::Task;
 
